@@ -1,7 +1,7 @@
 """Reading within a size limit, and writing without ever leaving half a file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +18,18 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if len(data) > limit:
         raise TandemError(f"{path} is over the limit of {limit / 1e6:g} MB for such a file")
     return data
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any long work, to write over an input or where nothing can be written."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken:
+            raise TandemError(f"writing {path} would overwrite a file in use; give another name")
+        taken.add(os.path.realpath(path))
+        folder = next(parent for parent in (path.absolute() / "x").parents[1:] if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise TandemError(f"cannot write {path}; name a file in a folder that you may write to")
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def test_without_anchors_it_fails_but_shows_what_it_saw(run, tmp_path):
         (["cut.png"], "damaged or cut short"),
         (["wide.png"], "wide.png, with lens.yaml: the image is 640x360"),
         (["/dev/null"], "cannot open camera"),
-        (["view.png", "--annotated", "view.png"], "would be overwritten"),
+        (["view.png", "--annotated", "view.png"], "would overwrite"),
         (["view.png", "--annotated", "seen.gif"], "must end in"),
     ],
 )

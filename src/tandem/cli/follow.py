@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from tandem.cli.options import SetOption, changes_from
+from tandem.cli.options import SetOption, changes_from, world_named
 from tandem.cli.output import JsonOption, show, table
-from tandem.errors import TandemError, suggest
 
 app = typer.Typer(help="Follow a leader from camera pixels alone.", no_args_is_help=True)
 
@@ -86,10 +85,8 @@ def evaluate(
     from tandem.follow.policy import Policy
     from tandem.follow.report import HEADINGS, score_rows, write_report
     from tandem.worlds.convoy import SimulatedRuns
-    from tandem.worlds.simulator import SIMULATORS
 
-    if (world := world.lower()) not in SIMULATORS:
-        raise TandemError(f"there is no --world '{world}'; {suggest(world, SIMULATORS)}")
+    world = world_named(world)
     loaded, file = Policy.load(policy), policy_file.locate(policy).resolve()
 
     with ExitStack() as worlds:

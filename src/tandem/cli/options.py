@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tandem.errors import TandemError
+from tandem.errors import TandemError, suggest
 
 SetOption = Annotated[
     list[str] | None,
@@ -25,3 +25,12 @@ def changes_from(assignments: Sequence[str] | None, options: Mapping[str, Any]) 
         dotted[key] = settings.parse_yaml(f"value: {value}", f"--set {assignment}")["value"]
     given = {key: value for key, value in options.items() if value is not None}
     return settings.nested(dotted | given)
+
+
+def world_named(world: str) -> str:
+    """The simulator that `--world` names."""
+    from tandem.worlds.simulator import SIMULATORS
+
+    if (world := world.lower()) not in SIMULATORS:
+        raise TandemError(f"there is no --world '{world}'; {suggest(world, SIMULATORS)}")
+    return world

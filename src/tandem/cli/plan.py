@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import math
-import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tandem import files
 from tandem.cli.output import JsonOption, show
+from tandem.cli.plan_output import draw, progress_bar, show_value
 from tandem.errors import TandemError
 
 if TYPE_CHECKING:
-    from tandem.plan.evaluation import Evaluation
-    from tandem.plan.policy import TeamPolicy
     from tandem.plan.problem import Problem
-    from tandem.plan.progress import Report, Solution
+    from tandem.plan.progress import Solution
 
 app = typer.Typer(help="Plan for a team whose robots cannot talk.", no_args_is_help=True)
 
@@ -95,9 +91,7 @@ def solve(
     if episodes is not None:
         limits.check_episodes(episodes)
     task = _problem(problem, size, robots, blocked, map_file, start, noise)
-    _check_writable(out, inputs=[Path(problem), map_file])
-    if pictures:
-        _check_writable(pictures / "value.png", inputs=[out])
+    files.check_outputs([out, pictures and pictures / "value.png"], [Path(problem), map_file])
 
     search: dict[str, Any] = {
         "seconds": seconds,
@@ -107,7 +101,7 @@ def solve(
     }
     details: dict[str, Any] = {}
     solution: Solution
-    with _progress_bar(solver, seconds) as report:
+    with progress_bar(solver, seconds) as report:
         if solver == Solver.ES:
             solution = es.solve(task, horizon, discount, es_settings, report=report, **search)
             details = {"run_values": solution.run_values, "generations": solution.generations}
@@ -120,9 +114,9 @@ def solve(
     evaluation = evaluate(task, solution.policy, horizon, discount, episodes, seed)
     details |= {"policy": out, "solver": solver, "seconds": solution.seconds}
     details |= {"stopped": solution.stopped}
-    _show(task, evaluation, details, as_json)
+    show_value(task, evaluation, details, as_json)
     if pictures:
-        _draw(pictures, task, solution.policy, evaluation, solution)
+        draw(pictures, task, solution.policy, evaluation, solution)
 
 
 @app.command("eval")
@@ -152,10 +146,8 @@ def score(
     from tandem.plan.policy import read_policy
     from tandem.plan.problem import checked_discount
 
-    task, team = (
-        _problem(problem, size, robots, blocked, map_file, start, noise),
-        read_policy(policy),
-    )
+    task = _problem(problem, size, robots, blocked, map_file, start, noise)
+    team = read_policy(policy)
     horizon = team.steps() if horizon is None else horizon
     if horizon is None:
         raise TandemError(f"{policy} names no horizon and never ends; give --horizon")
@@ -165,9 +157,9 @@ def score(
         evaluation = evaluate(task, team, horizon, discount, episodes, seed)
     except TandemError as error:
         raise TandemError(f"{policy}: {error}") from error
-    _show(task, evaluation, {"policy": policy}, as_json)
+    show_value(task, evaluation, {"policy": policy}, as_json)
     if pictures:
-        _draw(pictures, task, team, evaluation, None)
+        draw(pictures, task, team, evaluation, None)
 
 
 @app.command()
@@ -186,7 +178,7 @@ def export(
     from tandem.plan.dpomdp import write_model
 
     model = _problem(problem, size, robots, blocked, map_file, start, noise).tabulate()
-    _check_writable(out, inputs=[Path(problem), map_file])
+    files.check_outputs([out], inputs=[Path(problem), map_file])
     write_model(out, model)
     states = len(model.states)
     show({"file": out, "states": states}, f"Wrote {out}, with {states:,} states.", as_json)
@@ -224,73 +216,3 @@ def _pair(text: str, option: str, example: str) -> tuple[str, ...]:
     if not (match := re.fullmatch(r"\s*(\d+)\s*[xX,]\s*(\d+)\s*", text)):
         raise TandemError(f"{option} is '{text}'; give two whole numbers, as in {example}")
     return match.groups()
-
-
-def _check_writable(path: Path, inputs: list[Path | None]) -> None:
-    """Better now than after the search."""
-    if any(read and os.path.realpath(read) == os.path.realpath(path) for read in inputs):
-        raise TandemError(f"writing {path} would overwrite a file in use; give another name")
-    folder = next(parent for parent in (path.absolute() / "x").parents[1:] if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise TandemError(f"cannot write {path}; name a file in a folder that you may write to")
-
-
-@contextmanager
-def _progress_bar(solver: str, seconds: float | None) -> Iterator[Report]:
-    """Several times a second on a terminal, and now and then in a log."""
-    from tqdm import tqdm
-
-    shape = "{desc} {bar} {n:.0f}/{total:.0f} s" if seconds else "{desc} {n:.0f} s"
-    with tqdm(
-        desc=f"{solver}: preparing (the first run compiles)",
-        total=seconds,
-        bar_format=shape,
-        mininterval=0.2 if sys.stderr.isatty() else 5,
-        miniters=0,
-        leave=False,
-    ) as bar:
-
-        def report(elapsed: float, best: float) -> None:
-            bar.set_description_str(f"{solver}: best {best:.6f}", refresh=False)
-            bar.update(min(elapsed, seconds or math.inf) - bar.n)
-
-        yield report
-
-
-def _show(problem: Problem, found: Evaluation, details: dict[str, Any], as_json: bool) -> None:
-    sample, (low, high) = found.sample, found.sample.interval
-    exact = found.exact is not None
-    kind = "exact" if exact else "sampled, since the problem is too large for an exact value"
-    lines = [
-        f"{problem.name}, horizon {found.horizon}",
-        f"value        {found.value:.6f} at discount {found.discount:g} ({kind})",
-        f"sampled      {sample.mean:.6f}, 95% interval {low:.6f} to {high:.6f}; "
-        f"standard deviation {sample.deviation:.6f} over {sample.episodes:,} episodes",
-    ]
-    if found.upper_bound is not None:
-        lines.append(f"upper bound  {found.upper_bound:.6f}, if every robot saw the whole state")
-    result = {
-        "value": found.value,
-        "exact": exact,
-        "discount": found.discount,
-        "horizon": found.horizon,
-        "sampled": {**vars(sample), "interval": [low, high]},
-        "upper_bound": found.upper_bound,
-    }
-    show({**result, "problem": problem.name, **details}, "\n".join(lines), as_json)
-
-
-def _draw(
-    folder: Path, problem: Problem, policy: TeamPolicy, found: Evaluation, solution: Solution | None
-) -> None:
-    from tandem.plan import pictures
-    from tandem.plan.grids import GridProblem
-
-    figures = {"value.png": pictures.value_figure(solution, found)} if solution else {}
-    if isinstance(problem, GridProblem):
-        figures["arrows.png"] = pictures.arrows_figure(problem, policy, found.horizon)
-    for name, figure in figures.items():
-        pictures.save(folder / name, figure)
-        print(f"Drew {folder / name}.", file=sys.stderr)
-    if not figures:
-        print("Drew nothing: arrows need one of the grid problems.", file=sys.stderr)

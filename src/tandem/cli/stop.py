@@ -1,10 +1,12 @@
 """`tandem stop`: hold every robot in this ROS domain, or let them go."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from tandem.cli.output import JsonOption, show
+from tandem.errors import TandemError
 
 
 def stop(
@@ -12,9 +14,6 @@ def stop(
     as_json: JsonOption = False,
 ) -> None:
     """Stop every robot in this ROS domain. They stay stopped, even if restarted, until released."""
-    from contextlib import suppress
-
-    from tandem.errors import TandemError
     from tandem.robots.stop_file import keep_stop, stop_path
 
     if not release:

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from tandem.cli.options import world_named
 from tandem.cli.output import JsonOption, show, table
-from tandem.errors import TandemError, suggest
+from tandem.errors import TandemError
 
 app = typer.Typer(help="Run several seeds or settings, with one summary.", no_args_is_help=True)
 
@@ -36,10 +37,7 @@ def follow(
     as_json: JsonOption = False,
 ) -> None:
     """Train and score followers. Other options go to `tandem follow train`."""
-    from tandem.worlds.simulator import SIMULATORS
-
-    if world not in SIMULATORS:
-        raise TandemError(f"there is no --world '{world}'; {suggest(world, SIMULATORS)}")
+    world = world_named(world)
 
     def commands(values: dict[str, str]) -> list[list[str]]:
         words = [

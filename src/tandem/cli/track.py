@@ -2,7 +2,6 @@
 
 import csv
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ import typer
 from tandem import files
 from tandem.cli.output import JsonOption, show
 from tandem.errors import TandemError
+from tandem.spreadsheets import inert
 
 if TYPE_CHECKING:
     from tandem.vision.tracker import Tracking
@@ -42,7 +42,7 @@ def track(
     from tandem.vision.sources import FrameSource
     from tandem.vision.tracker import Tracker
 
-    _check_apart([Path(source), arena, calibration], [annotated, table])
+    files.check_outputs([annotated, table], inputs=[Path(source), arena, calibration])
     layout, lens = read_arena(arena), read_calibration(calibration)
     tracker, log = Tracker(layout, lens, rectified), _Log([robot.name for robot in layout.robots])
     fault = None
@@ -92,11 +92,9 @@ class _Log:
         for name in tracking.poses:
             self._seen[name] += 1
         news = ["the camera was bumped"] if tracking.bumped else []
-        # Figures in a problem change from frame to frame, and that does not make it news.
-        for problem in tracking.problems if kind != "image" or tracking.camera else ():
-            if (gist := re.sub(r"[\d.]+(?= m|%)", "", problem)) not in self._told:
-                self._told.add(gist)
-                news.append(problem)
+        if kind != "image" or tracking.camera:
+            news += [problem for gist, problem in tracking.gists.items() if gist not in self._told]
+            self._told.update(tracking.gists)
         if kind == "camera" and seconds >= self._status_due:
             self._status_due = seconds + 1
             news.append("; ".join(map(self._robot, self._seen)))
@@ -152,17 +150,6 @@ def _pose_table(path: Path) -> Iterator[Callable[["Tracking", float], None]]:
 
         def write(tracking: "Tracking", seconds: float) -> None:
             for name, pose in tracking.poses.items():
-                text = f"'{name}" if name[0] in "=+-@\t\r" else name  # never a spreadsheet formula
-                rows.writerow([f"{seconds:.4f}", text, *(f"{value:.5f}" for value in pose)])
+                rows.writerow([f"{seconds:.4f}", inert(name), *(f"{value:.5f}" for value in pose)])
 
         yield write
-
-
-def _check_apart(inputs: list[Path], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise TandemError(
-                f"{path} is given twice and would be overwritten; choose another name"
-            )
-        taken.add(path.resolve())

@@ -13,8 +13,7 @@ from tandem.nodes.drivers.parameters import DriverParameters
 from tandem.nodes.spec import NodeSpec
 from tandem.robots.address import COPPELIASIM_URLS, USUAL_COPPELIASIM, parse_address
 from tandem.settings import Settings
-
-SIMULATED = ("physics", "kinematic", "coppeliasim")
+from tandem.worlds.simulator import SIMULATORS
 
 
 def ros_name(name: str) -> str:
@@ -60,7 +59,7 @@ class Scenario(Settings):
 
     @property
     def simulated(self) -> bool:
-        return self.backend in SIMULATED
+        return self.backend in SIMULATORS
 
     @property
     def stays_local(self) -> bool:

@@ -84,22 +84,30 @@ def on_command(
     )
 
 
+def command_sender(
+    node: Node, topic: str, robot: str, twist: bool
+) -> Callable[[Velocity, int], None]:
+    """The other end of `on_command`. It leaves heeding /stop to its caller."""
+    publisher = node.create_publisher(Twist if twist else TwistStamped, topic, RELIABLE)
+
+    def send(velocity: Velocity, stamp: int) -> None:
+        plain, header = to_twist(velocity), to_header(stamp, frame_of(robot, "base_link"))
+        publisher.publish(plain if twist else TwistStamped(header=header, twist=plain))
+
+    return send
+
+
 class Commander:
     """Publishes cmd_vel in the node's namespace, and only zero while /stop holds."""
 
     def __init__(self, node: Node, twist: bool) -> None:
-        self._twist, self._frame = twist, frame_of(node.get_namespace(), "base_link")
-        self._publisher = node.create_publisher(
-            Twist if twist else TwistStamped, "cmd_vel", RELIABLE
-        )
+        self._send = command_sender(node, "cmd_vel", node.get_namespace(), twist)
         self.held = False
         on_stop(node, self._hold)
 
     def send(self, velocity: Velocity, stamp: int) -> None:
         """`stamp` is that of the measurement which this answers."""
-        twist = to_twist(STILL if self.held else velocity)
-        header = to_header(stamp, self._frame)
-        self._publisher.publish(twist if self._twist else TwistStamped(header=header, twist=twist))
+        self._send(STILL if self.held else velocity, stamp)
 
     def stop(self) -> None:
         """Send a zero that answers nothing. Its stamp is zero, which drivers take as now."""

@@ -2,21 +2,21 @@
 
 import csv
 import io
-import re
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
 from tandem import files
+from tandem.spreadsheets import inert
 from tandem.sweep.jobs import Job, Result
 
 
 def write_csv(path: Path, runs: Sequence[tuple[Job, Result]], figures: Sequence[str]) -> None:
     text = io.StringIO()
     writer, columns = csv.writer(text), [*figures, "error"]
-    writer.writerow(map(_inert, [*runs[0][0].values, *columns]))
+    writer.writerow(map(inert, [*runs[0][0].values, *columns]))
     for job, result in runs:
-        writer.writerow(map(_inert, [*job.values.values(), *(result.get(c, "") for c in columns)]))
+        writer.writerow(map(inert, [*job.values.values(), *(result.get(c, "") for c in columns)]))
     files.write_bytes(path, text.getvalue().encode(errors="replace"))
 
 
@@ -38,10 +38,3 @@ def _spread(values: Sequence[float]) -> str:
     if len(values) < 2:
         return f"{values[0]:.4g}" if values else "-"
     return f"{statistics.mean(values):.4g} ({min(values):.4g} to {max(values):.4g})"
-
-
-def _inert(cell: object) -> str:
-    """A cell that no spreadsheet takes for a formula."""
-    text = str(cell)
-    number = re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text)
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not number else text

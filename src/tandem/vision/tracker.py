@@ -1,5 +1,6 @@
 """Robots' poses in `map`, from the images of a fixed overhead camera."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -45,6 +46,11 @@ class Tracking:
     """The camera is not where it was in the image before."""
     problems: tuple[str, ...]
     """Sentences for the person at the bench. A robot that is out of sight is not among them."""
+
+    @property
+    def gists(self) -> dict[str, str]:
+        """Each problem, by its text without the figures that change from frame to frame."""
+        return {re.sub(r"[\d.]+(?= m|%)", "", problem): problem for problem in self.problems}
 
     @property
     def marker_px(self) -> dict[int, float]:

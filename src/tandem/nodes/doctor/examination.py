@@ -62,7 +62,7 @@ class _Examination:
         self.cameras: dict[str, Footage] = {}
         self.found: list[Finding] = []
         self._follow = scenario if isinstance(scenario, FollowScenario) else None
-        self._followers = self._follow.line[1:] if self._follow else ()
+        self._followers = self._follow.members[1:] if self._follow else ()
 
     def run(self) -> None:
         node, real = self._node, self._scenario.backend == "hardware"
@@ -91,7 +91,7 @@ class _Examination:
     def _watch(self, ours: Drivers, topics: list[Topic]) -> None:
         """Every link and every camera, all at once. Adds the cameras' topics to `topics`."""
         follow = self._follow
-        on_line = follow.line[0].name if follow and follow.leader == "line" else None
+        on_line = follow.members[0].name if follow and follow.leader == "line" else None
         with ThreadPoolExecutor(len(ours) + 1) as pool:
             probes = {
                 name: pool.submit(links.check_link, name, driver, self._seconds, name == on_line)

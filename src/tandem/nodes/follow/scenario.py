@@ -66,7 +66,7 @@ class FollowScenario(Scenario):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        names = [robot.name for robot in self.line]
+        names = [robot.name for robot in self.members]
         if len(names) < 2 or len(set(names)) < len(names):
             raise ValueError(f"robots are {names}; list a leader and its followers, each once")
         if self.followers not in (None, len(names) - 1):
@@ -96,10 +96,7 @@ class FollowScenario(Scenario):
 
     @property
     def members(self) -> tuple[FollowRobot, ...]:
-        return self.line
-
-    @property
-    def line(self) -> tuple[FollowRobot, ...]:
+        """The leader, and then the followers in line."""
         count = self.followers or 1
         names = [f"follower{place + 1}" for place in range(count)] if count > 1 else ["follower"]
         return self.robots or tuple(FollowRobot(name=name) for name in ("leader", *names))
@@ -113,7 +110,7 @@ class FollowScenario(Scenario):
         return self.model_copy(update=found)
 
     def usual_arena(self) -> Arena:
-        return follow_arena([robot.name for robot in self.line])
+        return follow_arena([robot.name for robot in self.members])
 
     def drivers(self) -> Drivers:
         """Nobody looks through the leader's camera."""
@@ -121,7 +118,7 @@ class FollowScenario(Scenario):
             robot.name: driver_for(
                 robot, self.robot, camera=place > 0, calibration=robot.calibration
             )
-            for place, robot in enumerate(self.line)
+            for place, robot in enumerate(self.members)
             if not robot.remote
         }
 
@@ -130,9 +127,9 @@ class FollowScenario(Scenario):
         return self._brain()[0]
 
     def nodes(self, speed: float) -> list[NodeSpec]:
-        leader, *followers = self.line
+        leader, *followers = self.members
         real = self.backend == "hardware"
-        specs = hardware_nodes(self.line, self.drivers(), TRACKING_TOLERANCE) if real else []
+        specs = hardware_nodes(self.members, self.drivers(), TRACKING_TOLERANCE) if real else []
         task, seen_by, brain = self._brain()
         lockstep = self._lockstep
         if real:
@@ -151,7 +148,7 @@ class FollowScenario(Scenario):
         if self.simulated:
             specs.append(NodeSpec("leader", leader.name, pace | {"lockstep": lockstep}))
             specs.append(self._simulator(seen_by, lockstep, speed))
-        names = [robot.name for robot in self.line]
+        names = [robot.name for robot in self.members]
         if self.tracker:
             specs += self.tracker.nodes(self.usual_arena(), self, self.simulated and lockstep)
             specs.append(
@@ -173,10 +170,8 @@ class FollowScenario(Scenario):
 
     def _brain(self) -> tuple[Task, Task, NodeSpec]:
         """The policy's task, the task as the robots' camera sees it, and the node that drives."""
-        camera, real = (
-            "epuck2" if self.robot == "epuck2" else self.camera,
-            self.backend == "hardware",
-        )
+        camera = "epuck2" if self.robot == "epuck2" else self.camera
+        real = self.backend == "hardware"
         name = self.policy or camera or ("epuck2" if real else "front")
         if real:  # what a real camera sees is in its calibration, and in no preset
             camera = None
@@ -193,7 +188,7 @@ class FollowScenario(Scenario):
             raise TandemError(
                 "an e-puck has no top camera; use another policy, or backend external"
             )
-        for robot in (robot for robot in self.line[1:] if not robot.remote):
+        for robot in (robot for robot in self.members[1:] if not robot.remote):
             if not robot.calibration:
                 raise TandemError(
                     f"robots: {robot.name}: calibration is missing; `tandem doctor --save-frames` "
@@ -215,7 +210,7 @@ class FollowScenario(Scenario):
             "out": str(Path(training.out).expanduser().resolve()),
             "mode": mode,
             "settings": changes,
-            "leader": self.line[0].name,
+            "leader": self.members[0].name,
             "by_hand": real,
         }
         return task, NodeSpec("follow_trainer", "", given)
@@ -224,9 +219,9 @@ class FollowScenario(Scenario):
         parameters: dict[str, Any] = {
             "backend": self.backend,
             "address": self.coppeliasim,
-            "robots": [robot.name for robot in self.line],
-            "awaited": [robot.name for robot in self.line],
-            "twist": [robot.name for robot in self.line if robot.twist],
+            "robots": [robot.name for robot in self.members],
+            "awaited": [robot.name for robot in self.members],
+            "twist": [robot.name for robot in self.members if robot.twist],
             "task": task,
             "tracked": self.tracker is not None,
             "seed": self.seed,

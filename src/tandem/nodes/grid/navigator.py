@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import KeyValue
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from pydantic import Field
 from sensor_msgs.msg import MultiDOFJointState
@@ -19,9 +19,9 @@ from std_msgs.msg import Bool, UInt32
 from tandem.errors import TandemError
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.grid.team import STEP, TeamParameters
-from tandem.nodes.messages import SECOND, frame_of, pose_of, stamp_of, to_header, to_twist
+from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.overhead.feeds import POSES, poses_of
-from tandem.nodes.topics import LATCHED, RELIABLE, on_stop, sensor_qos
+from tandem.nodes.topics import LATCHED, RELIABLE, command_sender, on_stop, sensor_qos
 from tandem.plan import limits
 from tandem.plan.navigation.mission import Site
 from tandem.plan.navigation.navigator import Navigator
@@ -62,8 +62,7 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
         def publishers(kind: type, topic: str, qos: Any) -> list[Any]:
             return [self.create_publisher(kind, f"/{name}/{topic}", qos) for name in names]
 
-        kinds = {name: Twist if name in given.twist else TwistStamped for name in names}
-        self._commands = [self.create_publisher(kinds[n], f"/{n}/cmd_vel", RELIABLE) for n in names]
+        self._commands = [command_sender(self, f"/{n}/cmd_vel", n, n in given.twist) for n in names]
         self._observations = publishers(KeyValue, "observation", LATCHED)
         self._pushes = publishers(Bool, "pushing", RELIABLE)
         self._steps = self.create_publisher(UInt32, STEP, LATCHED)
@@ -194,8 +193,4 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
             # It is repeated, so that a driver can let it lapse if this node dies.
             if name in self._pushing or name in was_pushing:
                 self._pushes[robot].publish(Bool(data=name in self._pushing))
-            message = twist = to_twist(velocity)
-            if name not in self.settings.twist:
-                header = to_header(stamp, frame_of(name, "base_link"))
-                message = TwistStamped(header=header, twist=twist)
-            self._commands[robot].publish(message)
+            self._commands[robot](velocity, stamp)

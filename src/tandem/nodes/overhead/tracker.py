@@ -1,6 +1,5 @@
 """The tracker node: every marked robot's pose in `map`, from the overhead camera's images."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,8 @@ class TrackerNode(TandemNode[TrackerParameters]):
         self._tracker: Tracker | None = None
         self._info: CameraInfo | None = None
         self._silence = Silence(PATIENCE)
-        self._gist = self._message = ""
+        self._gist: tuple[object, ...] = ()
+        self._message = ""
 
         topic = self.resolve_topic_name(IMAGES)
         self._rectified = given.rectified or "image_rect" in topic
@@ -112,9 +112,8 @@ class TrackerNode(TandemNode[TrackerParameters]):
 
     def _tell(self, tracking: Tracking) -> None:
         problems = ["the camera was bumped"] * tracking.bumped + list(tracking.problems)
-        # Figures in a problem change with every frame, and that does not make it news.
-        if (gist := re.sub(r"[\d.]+(?= m|%)", "", message := "; ".join(problems))) != self._gist:
-            self._gist, self._message = gist, message
+        if (gist := (tracking.bumped, *tracking.gists)) != self._gist:
+            self._gist, self._message = gist, "; ".join(problems)
         fit = tracking.anchor_fit_mm
         self.report(
             ERROR if tracking.camera is None else WARN if problems else OK,
