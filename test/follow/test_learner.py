@@ -5,12 +5,13 @@ import torch
 from tandem.follow import evaluation, training
 from tandem.follow.dqn import Learner
 from tandem.follow.kinematic.world import KinematicWorld, Practice
-from tandem.follow.policy import Policy
+from tandem.follow.policy import Pilot, Policy
 from tandem.follow.recipes import Recipe
 from tandem.follow.replay import Replay
 from tandem.follow.request import recipe_for_topics, recipe_from
 from tandem.follow.task import Task
-from tandem.vision.frames import FrameStack
+from tandem.vision.frames import FrameStack, grey
+from tandem.worlds.simulator import make_simulator
 
 
 def test_the_paper_recipe_is_the_papers():
@@ -48,16 +49,41 @@ def test_replay_stores_frames_once_and_gives_back_the_stacks_that_were_seen():
     assert replay.arrays["frames"].nbytes == 100 * 84 * 84
 
 
-def test_a_short_quick_run_learns_to_follow(tmp_path):
-    recipe, _ = recipe_from({"recipe": "quick", "steps": 4000}, "test")
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"camera": "epuck2"},
+        {"task": {"period": 0.14}},
+        {"task": {"formation": {"angle_deg": -60}}},
+        {"practice": {"randomise": True}},
+        {"start_from": "front"},
+        {"source": "lockstep"},
+        {"version": 1},
+    ],
+    ids=str,
+)
+def test_quick_takes_its_shortcuts_only_where_they_are_safe(changes):
+    assert recipe_from({"recipe": "quick"}, "test")[0].network.peaked
+    recipe, _ = recipe_from({"recipe": "quick", **changes}, "test")
+    assert (recipe.network.peaked, recipe.discount) == (False, 0.5)
+
+
+@pytest.mark.parametrize(("version", "gap_error_mm"), [(1, 3), (2, 1)])
+def test_a_short_quick_run_learns_to_follow_and_to_stop(tmp_path, version, gap_error_mm):
+    recipe, _ = recipe_from({"recipe": "quick", "steps": 4000, "version": version}, "test")
     policy = Policy.load(training.train(tmp_path, recipe)["policy"])
     world = KinematicWorld(policy.task, 4, evaluation.scoring_rng(1))
     score = evaluation.run(
         policy.task, world, evaluation.from_pixels(policy, 4), range(200)
     ).score()
     assert score["lost"] == 0
-    assert score["gap_error_mm"] < 3
+    assert score["gap_error_mm"] < gap_error_mm
     assert score["bearing_error_deg"] < 1
+
+    empty, pilot = make_simulator("kinematic", policy.task, 2, [0]), Pilot(policy)
+    empty.place(0, np.array([-0.6, 0, 0]))
+    empty.place(1, np.zeros(3))
+    assert not pilot(np.tile(grey(empty.render(1)), (1, 4, 1, 1)), np.array([True])).any()
 
 
 def test_fine_tuning_changes_decisions_and_keeps_perception(tmp_path, tiny):

@@ -51,7 +51,9 @@ def test_it_stops_without_a_leader_and_never_pushes_into_one(name):
 def test_a_policy_survives_saving(tmp_path):
     policy, path = Policy.load("top"), tmp_path / "my policy é.safetensors"
     policy.save(path)
-    assert path.read_bytes() == policy_file.locate("top").read_bytes()
+    assert policy_file.read_header(path) == policy_file.read_header("top")
+    files = path, policy_file.locate("top")
+    np.testing.assert_equal(*(tensorfile.read(file, policy_file.KIND)[1] for file in files))
 
 
 def rewritten(path, change_header=lambda header: None, change_arrays=lambda arrays: None):
@@ -67,7 +69,7 @@ FAULTS = {
     "truncated or": lambda path: path.write_bytes(b""),
     "another format": lambda path: path.write_bytes(pickle.dumps({"weights": 1})),
     "another program": lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path),
-    "version 2": lambda path: rewritten(path, lambda header: header.update(version=2)),
+    "version 9": lambda path: rewritten(path, lambda header: header.update(version=9)),
     "size mismatch": lambda path: rewritten(
         path, lambda header: header["network"].update(hidden=9)
     ),

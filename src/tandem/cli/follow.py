@@ -36,6 +36,7 @@ def train(
     """Train a policy, and write it with its settings, TensorBoard scalars and a report."""
     from tandem import settings
     from tandem.follow.request import camera_settings, recipe_from
+    from tandem.follow.run_folder import RunFolder
     from tandem.interrupts import interrupts
     from tandem.vision.calibration import read_calibration
 
@@ -52,6 +53,8 @@ def train(
     }
     from_file = settings.read_yaml(settings_file) if settings_file else {}
     changes = settings.merge(from_file, changes_from(assignments, options))
+    if begun := RunFolder(out).stored():
+        changes.setdefault("version", begun.version)  # its recipe means what it did then
     chosen, pictures = recipe_from(changes, settings_file or "options")
 
     from tandem.follow import training

@@ -26,6 +26,9 @@ class Architecture(Settings):
     perception: bool = False
     """Also estimate the errors and whether the leader is in view, and decide with those and the
     last commands at hand."""
+    peaked: bool = False
+    """With `perception`: values fall away from a best speed and turn rate, which are linear in the
+    estimates and the last commands. That leaves far less to learn."""
 
     def feature_map(self, camera: Camera) -> tuple[int, int]:
         """Rows and columns that are left after the convolutions."""

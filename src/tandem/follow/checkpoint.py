@@ -47,7 +47,8 @@ class Checkpoints:
             for role, network in self._networks().items()
             for name, tensor in network.state_dict().items()
         }
-        for index, state in learner.optimiser.state_dict()["state"].items():
+        for index, weights in enumerate(learner.learned):
+            state = learner.optimiser.state[weights]
             tensors |= {f"optimiser/{index}/{name}": tensor for name, tensor in state.items()}
         own = {
             "recipe": learner.recipe.model_dump(mode="json"),
@@ -79,12 +80,10 @@ class Checkpoints:
                 "set that back, or use another folder"
             )
         for role, network in self._networks().items():
-            network.load_state_dict(_tensors(_section(arrays, role)))
-        optimiser = learner.optimiser.state_dict()
-        for index in optimiser["param_groups"][0]["params"]:
-            if state := _section(arrays, f"optimiser/{index}"):
-                optimiser["state"][index] = _tensors(state)
-        learner.optimiser.load_state_dict(optimiser)
+            network.load_state_dict(_tensors(_section(arrays, role), learner.device))
+        for index, weights in enumerate(learner.learned):
+            state = _tensors(_section(arrays, f"optimiser/{index}"), learner.device)
+            learner.optimiser.state[weights].update(state)
         replay.rows, learner.updates = header["rows"], header["updates"]
         learner.actions = np.array(header["actions"])
         learner.rng.bit_generator.state = header["rng"]
@@ -110,5 +109,5 @@ def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndar
     }
 
 
-def _tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}
+def _tensors(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}

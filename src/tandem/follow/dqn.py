@@ -41,11 +41,13 @@ class Learner:
         self.rng = np.random.default_rng([recipe.seed, 1])
         self.online = _first_network(recipe).to(self.device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        learned = [weights for weights in self.online.parameters() if weights.requires_grad]
+        self.learned = [weights for weights in self.online.parameters() if weights.requires_grad]
+        pairs = zip(self.target.parameters(), self.online.parameters(), strict=True)
+        self._copied = [copied for copied, weights in pairs if weights.requires_grad]
         self.optimiser = (
-            Soap(learned, recipe.learning_rate)
+            Soap(self.learned, recipe.learning_rate, recipe.soap)
             if recipe.optimiser == "soap"
-            else torch.optim.Adam(learned, recipe.learning_rate, fused=True)
+            else torch.optim.Adam(self.learned, recipe.learning_rate, fused=True)
         )
         self.replay = Replay(recipe, bfloat16=self.precision == torch.bfloat16)
         self.actions = np.zeros(recipe.worlds, np.int64)
@@ -91,7 +93,7 @@ class Learner:
             self.settle()
             self.updates += 1
             if self.updates % max(recipe.target_copy_steps // recipe.steps_per_update, 1) == 0:
-                self.target.load_state_dict(self.online.state_dict())
+                torch._foreach_copy_(self._copied, [weights.detach() for weights in self.learned])
             self.optimiser.param_groups[0]["lr"] = self._learning_rate()
             if recipe.overlap:
                 self._update = self._worker.submit(self._descend, batch, td_target)
@@ -131,7 +133,7 @@ class Learner:
             loss = loss + self._perception_loss(output, batch)
         self.optimiser.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.online.parameters(), 10.0)
+        torch.nn.utils.clip_grad_norm_(self.learned, 10.0, foreach=True)
         self.optimiser.step()
         return td_loss.item()
 
@@ -152,8 +154,9 @@ class Learner:
         recipe = self.recipe
         if not recipe.anneal:
             return recipe.learning_rate
-        remaining = max(1 - self.steps / recipe.steps, 0.0)
-        return recipe.learning_rate * min(self.updates / 30, 1.0, remaining / 0.7)
+        rising = self.updates / recipe.ramp_updates
+        falling = max(1 - self.steps / recipe.steps, 0.0) / recipe.anneal_share
+        return recipe.learning_rate * min(rising, 1.0, falling)
 
     def _run(self, network: QNetwork, state: State) -> Output:
         frames = torch.as_tensor(state.frames, device=self.device).view(self.precision)
@@ -169,7 +172,6 @@ def _first_network(recipe: Recipe) -> QNetwork:
     network = Policy.load(recipe.start_from).network
     # Frames from one room, all with the leader in them, would unlearn noticing that it is gone.
     if recipe.network.perception:
-        network.requires_grad_(False)
-        for part in network.decide, network.values:
-            part.requires_grad_(True)
+        for part in network.convolutions, network.dense, network.norm, network.perceive:
+            part.requires_grad_(False)
     return network

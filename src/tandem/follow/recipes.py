@@ -14,10 +14,19 @@ from tandem.follow.task import Task
 DEFAULT_RECIPE = "robust"
 
 
+class SoapSettings(settings.Settings):
+    momentum: float = Field(0.9, ge=0, lt=1)
+    squares: float = Field(0.99, ge=0, lt=1)
+    """The share that each update keeps of the mean squared gradient, as `momentum` of the mean."""
+    refresh_every: int = Field(25, ge=3)
+    """Updates between one basis and the next."""
+
+
 class Recipe(settings.Settings):
     """A step is one frame in one world, however many worlds run side by side."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """In version 1, `quick` takes no shortcuts."""
     recipe: str = "paper"
     """The named recipe that these settings started from."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -48,9 +57,13 @@ class Recipe(settings.Settings):
     reward: Literal["paper", "progress"] = "paper"
     """`progress` is the step's gain in the paper's reward, with no end when the leader is lost."""
     optimiser: Literal["adam", "soap"] = "adam"
+    soap: SoapSettings = SoapSettings()
     learning_rate: float = Field(2.5e-4, gt=0, le=1)
     anneal: bool = False
-    """Lower the learning rate to zero over the run."""
+    """Raise the learning rate over `ramp_updates`, and end by lowering it to zero."""
+    ramp_updates: int = Field(30, ge=1)
+    anneal_share: float = Field(0.7, gt=0, le=1)
+    """The share of the run over which it is lowered."""
     overlap: bool = False
     """Update while the world takes its next step. Actions then come from the target network."""
     bfloat16: bool = True
@@ -105,6 +118,37 @@ def _quick(task: Task) -> dict[str, Any]:
     }
 
 
+def _shortcuts(task: Task) -> dict[str, Any]:
+    """What `quick` changes where that is safe. These values were found by CMA-ES."""
+    patch = _patch(task, 12)
+    return {
+        "network": {"convolutions": [(8, patch, patch, 0)], "hidden": 32, "peaked": True},
+        "practice": {"episode_steps": 36},
+        "steps": 6000 if task.camera.view == "front" else 10_000,
+        "warm_up_steps": 32,
+        "target_copy_steps": 32,
+        "epsilon_start": 0.9,
+        "epsilon_end": 0.05,
+        "epsilon_steps": 400,
+        "discount": 0.2,
+        "soap": {"momentum": 0.5, "squares": 0.85, "refresh_every": 13},
+        "learning_rate": 0.018,
+        "ramp_updates": 8,
+        "anneal_share": 0.45,
+    }
+
+
+def _allows_shortcuts(recipe: Recipe) -> bool:
+    """Whether it learns one known scene from nothing, and need look only a step ahead.
+
+    Late or slow commands and a wide echelon call for more foresight than peaked values have.
+    """
+    task = recipe.task
+    known = recipe.source == "kinematic" and not (recipe.start_from or recipe.practice.randomise)
+    prompt = task.delay_steps == 0 and task.motor_lag <= task.period <= 0.05
+    return recipe.version > 1 and known and prompt and abs(task.formation.angle_deg) <= 30
+
+
 def _robust(task: Task) -> dict[str, Any]:
     patch = _patch(task)
     return _quick(task) | {
@@ -128,9 +172,9 @@ def _robust(task: Task) -> dict[str, Any]:
     }
 
 
-def _patch(task: Task) -> int:
-    """The side of the squares that the first layer cuts an image into, about 21 x 21 of them."""
-    return round((task.camera.width * task.camera.height) ** 0.5 / 22)
+def _patch(task: Task, across: int = 22) -> int:
+    """The side of the squares that the first layer cuts an image into, about `across` each way."""
+    return round((task.camera.width * task.camera.height) ** 0.5 / across)
 
 
 RECIPES = {"robust": _robust, "quick": _quick, "paper": _paper}
@@ -143,5 +187,9 @@ def make_recipe(name: str, task: Task, changes: Mapping[str, Any], source: objec
         raise TandemError(f"there is no recipe '{name}'; {suggest(name, RECIPES)}")
     changed = settings.merge({"task": task.model_dump()}, changes)
     task = settings.parse(Task, changed["task"], f"{source}: task")
-    chosen = settings.merge(RECIPES[name](task), changed) | {"recipe": name}
-    return settings.parse(Recipe, chosen, source)
+    usual, changed = RECIPES[name](task), changed | {"recipe": name}
+    recipe = settings.parse(Recipe, settings.merge(usual, changed), source)
+    if name != "quick" or not _allows_shortcuts(recipe):
+        return recipe
+    usual = settings.merge(usual, _shortcuts(task))
+    return settings.parse(Recipe, settings.merge(usual, changed), source)

@@ -14,8 +14,8 @@ from tandem.errors import TandemError
 from tandem.follow import policy_file
 from tandem.follow.recipes import Recipe
 
-_FREE_TO_CHANGE = {"checkpoint_seconds", "photos"}
-"""These cannot alter the result. Photographs are compared by their fingerprint."""
+_FREE_TO_CHANGE = {"checkpoint_seconds", "photos", "version"}
+"""These alone cannot alter the result. Photographs are compared by their fingerprint."""
 
 
 class RunFolder:
@@ -27,6 +27,12 @@ class RunFolder:
         self.history = path / "history.json"
         self.checkpoint = path / "checkpoint"
         self.tensorboard = path / "tensorboard"
+
+    def stored(self) -> Recipe | None:
+        """The settings of the run that is here, if one has begun."""
+        if not self.settings.exists():
+            return None
+        return settings.parse(Recipe, settings.read_yaml(self.settings), self.settings)
 
     @contextmanager
     def claimed(self, recipe: Recipe) -> Iterator[None]:
@@ -41,8 +47,8 @@ class RunFolder:
         except OSError as error:
             raise TandemError(f"cannot train in the folder {self.path}: {error}") from error
         try:
-            if self.settings.exists():
-                self._compare(recipe)
+            if stored := self.stored():
+                self._compare(stored, recipe)
             else:
                 self._begin(recipe)
             yield
@@ -58,8 +64,7 @@ class RunFolder:
                 )
         settings.write_yaml(self.settings, recipe.model_dump(mode="json"))
 
-    def _compare(self, recipe: Recipe) -> None:
-        stored = settings.parse(Recipe, settings.read_yaml(self.settings), self.settings)
+    def _compare(self, stored: Recipe, recipe: Recipe) -> None:
         if difference := first_difference(stored, recipe):
             raise TandemError(
                 f"{self.path} holds a run with other settings ({difference}); use another "

@@ -4,61 +4,90 @@ Pixels and features are strongly correlated, so Adam alone spends most of its st
 directions. Decorrelating them reaches the same error in far fewer updates.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 
-MOMENTUM, SQUARES, COVARIANCE = 0.9, 0.99, 0.97
-REFRESH_EVERY = 25
+from tandem.follow.recipes import SoapSettings
+
+COVARIANCE = 0.97
 MAX_SIDE = 300
 """A longer side of a weight matrix keeps its own basis, since rotating it costs too much."""
 
+_State = dict[str, torch.Tensor]
 
-class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[torch.nn.Parameter], lr: float) -> None:
-        super().__init__(parameters, {"lr": lr})
+
+class Soap:
+    """Used as a `torch.optim.Optimizer` is, but that class takes seconds to import its compiler."""
+
+    def __init__(self, parameters: Sequence[torch.Tensor], lr: float, settings: SoapSettings):
+        self._settings = settings
+        self.param_groups = [{"lr": lr}]
+        self.state = {weights: _first_state(_matrix(weights.detach())) for weights in parameters}
+
+    def zero_grad(self) -> None:
+        for weights in self.state:
+            weights.grad = None
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weights in group["params"]:
-                change = self._direction(
-                    weights.grad.reshape(len(weights), -1), self.state[weights]
-                )
-                weights.sub_(change.view(weights.shape), alpha=group["lr"])
+    def step(self) -> None:
+        states, settings = list(self.state.values()), self._settings
+        torch._foreach_add_([state["step"] for state in states], 1)
+        step = int(states[0]["step"])
+        refresh = step % settings.refresh_every == 2
+        gradients = [_rotated(_matrix(w.grad), state, refresh) for w, state in self.state.items()]
 
-    def _direction(self, gradient: torch.Tensor, state: dict[str, Any]) -> torch.Tensor:
-        if not state:
-            state["step"] = torch.zeros(())
-            state["momentum"], state["squares"] = gradient * 0, gradient * 0
-            for side, size in zip(("rows", "columns"), gradient.shape, strict=True):
-                if size <= MAX_SIDE and min(gradient.shape) > 1:
-                    state[f"{side}_covariance"] = gradient.new_zeros(size, size)
-                    state[f"{side}_basis"] = torch.eye(size, device=gradient.device)
-        step = int(state["step"].add_(1))
-        for side, oriented in ("rows", gradient), ("columns", gradient.T):
-            if f"{side}_basis" in state:
-                covariance = state[f"{side}_covariance"]
-                covariance.addmm_(oriented, oriented.T, beta=COVARIANCE, alpha=1 - COVARIANCE)
-                if step % REFRESH_EVERY == 2:
-                    self._refresh(state, side)
-        rows, columns = state.get("rows_basis"), state.get("columns_basis")
-        gradient = gradient if rows is None else rows.T @ gradient
-        gradient = gradient if columns is None else gradient @ columns
-        momentum = state["momentum"].lerp_(gradient, 1 - MOMENTUM)
-        squares = state["squares"].lerp_(gradient.square(), 1 - SQUARES)
-        unbiased = (1 - SQUARES**step) ** 0.5 / (1 - MOMENTUM**step)
-        change = (momentum / squares.sqrt().add_(1e-8)).clamp_(-1, 1).mul_(unbiased)
-        change = change if rows is None else rows @ change
-        return change if columns is None else change @ columns.T
+        # Adam's step, on all layers at once: they are so small that each call outlasts its sums.
+        momenta, squares = ([state[name] for state in states] for name in ("momentum", "squares"))
+        torch._foreach_lerp_(momenta, gradients, 1 - settings.momentum)
+        torch._foreach_lerp_(squares, torch._foreach_pow(gradients, 2), 1 - settings.squares)
+        sizes = torch._foreach_sqrt(squares)
+        torch._foreach_add_(sizes, 1e-8)
+        torch._foreach_maximum_(sizes, torch._foreach_abs(momenta))
+        changes = torch._foreach_div(momenta, sizes)
 
-    def _refresh(self, state: dict[str, Any], side: str) -> None:
-        """Move to the covariance's present eigenbasis, taking Adam's two averages along."""
-        covariance, old = state[f"{side}_covariance"], state[f"{side}_basis"]
-        # Units that never fire leave the covariance singular, which can stall the solver.
-        ridge = (1e-6 * covariance.trace() + 1e-20) * torch.eye(len(old), device=old.device)
-        new = state[f"{side}_basis"] = torch.linalg.eigh(covariance + ridge)[1].contiguous()
-        turn = old.T @ new
-        for name, matrix in ("momentum", turn), ("squares", turn.square()):
-            state[name] = matrix.T @ state[name] if side == "rows" else state[name] @ matrix
+        unbiased = (1 - settings.squares**step) ** 0.5 / (1 - settings.momentum**step)
+        for (weights, state), change in zip(self.state.items(), changes, strict=True):
+            if "rows_basis" in state:
+                change = state["rows_basis"] @ change
+            if "columns_basis" in state:
+                change = change @ state["columns_basis"].T
+            weights.sub_(change.view_as(weights), alpha=self.param_groups[0]["lr"] * unbiased)
+
+
+def _matrix(tensor: torch.Tensor | None) -> torch.Tensor:
+    assert tensor is not None, "every layer that is learned takes part in the loss"
+    return tensor.reshape(len(tensor), -1)
+
+
+def _first_state(weights: torch.Tensor) -> _State:
+    state = {"step": torch.zeros(()), "momentum": weights * 0, "squares": weights * 0}
+    for side, size in zip(("rows", "columns"), weights.shape, strict=True):
+        if size <= MAX_SIDE and min(weights.shape) > 1:
+            state[f"{side}_covariance"] = weights.new_zeros(size, size)
+            state[f"{side}_basis"] = torch.eye(size, device=weights.device)
+    return state
+
+
+def _rotated(gradient: torch.Tensor, state: _State, refresh: bool) -> torch.Tensor:
+    """Add `gradient` to its covariances, and return it in their basis."""
+    for side in "rows", "columns":
+        if (covariance := state.get(f"{side}_covariance")) is not None:
+            pair = (gradient, gradient.T) if side == "rows" else (gradient.T, gradient)
+            covariance.addmm_(*pair, beta=COVARIANCE, alpha=1 - COVARIANCE)
+            if refresh:
+                _refresh(state, side)
+    if "rows_basis" in state:
+        gradient = state["rows_basis"].T @ gradient
+    return gradient @ state["columns_basis"] if "columns_basis" in state else gradient
+
+
+def _refresh(state: _State, side: str) -> None:
+    """Move to the covariance's present eigenbasis, taking Adam's two averages along."""
+    covariance, old = state[f"{side}_covariance"], state[f"{side}_basis"]
+    # Units that never fire leave the covariance singular, which can stall the solver.
+    ridge = (1e-6 * covariance.trace() + 1e-20) * torch.eye(len(old), device=old.device)
+    new = state[f"{side}_basis"] = torch.linalg.eigh(covariance + ridge)[1].contiguous()
+    turn = old.T @ new
+    for name, matrix in ("momentum", turn), ("squares", turn.square()):
+        state[name] = matrix.T @ state[name] if side == "rows" else state[name] @ matrix
