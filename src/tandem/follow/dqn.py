@@ -43,7 +43,7 @@ class Learner:
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.learned = [weights for weights in self.online.parameters() if weights.requires_grad]
         pairs = zip(self.target.parameters(), self.online.parameters(), strict=True)
-        self._copied = [copied for copied, weights in pairs if weights.requires_grad]
+        self._copied: list[torch.Tensor] = [kept for kept, own in pairs if own.requires_grad]
         self.optimiser = (
             Soap(self.learned, recipe.learning_rate, recipe.soap)
             if recipe.optimiser == "soap"
