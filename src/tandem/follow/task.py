@@ -43,6 +43,10 @@ class Formation(Settings):
         """The errors beyond which the leader counts as lost."""
         return np.array([self.max_gap_error, math.radians(self.max_bearing_error_deg)])
 
+    def swing(self, robots: int) -> float:
+        """Metres by which an echelon of so many robots trails out to the side of the path."""
+        return (robots - 1) * self.gap * abs(math.sin(self.angle))
+
     def errors(self, leader: np.ndarray, follower: np.ndarray) -> np.ndarray:
         seen = relative(follower, leader)
         gap, bearing = np.hypot(seen[..., 0], seen[..., 1]), np.arctan2(seen[..., 1], seen[..., 0])

@@ -38,8 +38,7 @@ class PhysicsSimulator:
         shadow_side = 1024 if task.camera.view == "top" else 512
         spec.visual.quality.shadowsize, spec.visual.quality.numstacks = shadow_side, 4
         spec.visual.quality.numquads, spec.visual.quality.numslices = 1, 32
-        # An echelon trails out to the side of the path.
-        swing = (robots - 1) * task.formation.gap * abs(math.sin(task.formation.angle))
+        swing = task.formation.swing(robots)
         add_room(spec, rng, np.hypot(*path.POSES[:, :2].T).max() + task.formation.gap + swing)
         for name in self._names:
             add_epuck(spec, name, [colour(rng) for _ in range(3)], task)

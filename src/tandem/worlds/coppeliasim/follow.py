@@ -35,8 +35,7 @@ class CoppeliaSimulator(IdealEpucks):
     def __init__(self, address: str, task: Task, robots: int, arena: Arena | None = None) -> None:
         super().__init__(task, robots)
         self._scene = Scene(address, task.period)
-        # An echelon trails out to the side of the path.
-        swing = (robots - 1) * task.formation.gap * abs(math.sin(task.formation.angle))
+        swing = task.formation.swing(robots)
         with self._scene.building():
             self._add_room(np.abs(path.POSES[:, :2]).max() + task.formation.gap + swing + 0.4)
             self._bodies = [self._add_epuck(f"ePuck{robot}") for robot in range(robots)]

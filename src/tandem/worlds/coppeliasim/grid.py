@@ -10,10 +10,9 @@ from tandem.vision.arena import Arena
 from tandem.worlds.coppeliasim.scene import FLOOR_HEIGHT, Scene, Triple
 from tandem.worlds.grid.kinematic import KinematicGrid
 from tandem.worlds.grid.simulator import PERIOD
-from tandem.worlds.markers import ANCHOR_OFFSET, BOX_HEIGHT
+from tandem.worlds.markers import ANCHOR_OFFSET, BOX_HEIGHT, WALL_HEIGHT
 
 PIXELS_PER_METRE = 200
-WALL_HEIGHT, WALL_THICKNESS = 0.2, 0.03
 MARKER_CLEARANCE = 0.002
 _PAINTS = [(0.2, 0.4, 0.8), (0.85, 0.45, 0.15), (0.3, 0.65, 0.35), (0.65, 0.3, 0.6)]
 
@@ -53,8 +52,7 @@ class CoppeliaGrid(KinematicGrid):
             self._scene.move(body, pose)
 
     def _add_arena(self, view: complex) -> None:
-        site, floor, thick = self._site, self._site.floor, WALL_THICKNESS
-        width, height, wall = floor.size.real, floor.size.imag, (0.55, 0.55, 0.6)
+        site, floor = self._site, self._site.floor
 
         def block(middle: complex, size: complex, top: float, colour: Triple) -> None:
             x, y, yaw = site.on_map(middle)
@@ -64,12 +62,8 @@ class CoppeliaGrid(KinematicGrid):
         block(floor.size / 2, 1.2 * view, FLOOR_HEIGHT, (0.7, 0.7, 0.66))
         for cell in site.layout.cells:
             block(floor.centre(cell), (floor.cell - 0.02) * (1 + 1j), 2 * FLOOR_HEIGHT, (0.85,) * 3)
-        for cell in site.layout.blocked:
-            block(floor.centre(cell), floor.cell * (1 + 1j), WALL_HEIGHT, wall)
-        for x in -thick / 2, width + thick / 2:
-            block(complex(x, height / 2), complex(thick, height + 2 * thick), WALL_HEIGHT, wall)
-        for y in -thick / 2, height + thick / 2:
-            block(complex(width / 2, y), complex(width, thick), WALL_HEIGHT, wall)
+        for middle, size in floor.walls():
+            block(middle, size, WALL_HEIGHT, (0.55, 0.55, 0.6))
 
     def _add_robot(self, robot: int) -> int:
         body, paint = self._site.body, _PAINTS[robot % len(_PAINTS)]
