@@ -89,3 +89,10 @@ def test_bad_input(arguments, cause, run, tmp_path):
     (tmp_path / "cut.png").write_bytes((tmp_path / "view.png").read_bytes()[:5000])
     with pytest.raises(TandemError, match=cause):
         run(*arguments)
+
+
+@pytest.mark.parametrize("side", [8000, 30_000])
+def test_a_huge_image_is_refused_by_its_header_alone(side, run, tmp_path):
+    (tmp_path / "huge.pgm").write_bytes(b"P5 %d %d 255\n" % (side, side) + bytes(1000))
+    with pytest.raises(TandemError, match="over the limit of 50 megapixels"):
+        run("huge.pgm")

@@ -1,6 +1,8 @@
 """Frames from an image file, a video file or a USB camera."""
 
+import io
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Literal, Self
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from tandem import files
 from tandem.errors import TandemError
@@ -50,10 +53,8 @@ class FrameSource:
             self.kind, self._capture, self._still = "image", cv2.VideoCapture(), read_image(path)
         else:
             # An absolute path, so that FFmpeg cannot take the start of a name for a protocol.
-            self.kind, self._capture = (
-                "video",
-                cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG),
-            )
+            self.kind = "video"
+            self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
         stated = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = stated if stated > 0 else 30.0
 
@@ -90,16 +91,27 @@ class FrameSource:
 
 def read_image(path: Path) -> np.ndarray:
     """An image file as RGB."""
-    data = np.frombuffer(files.read_bytes(path, MAX_IMAGE_BYTES), np.uint8)
+    data = files.read_bytes(path, MAX_IMAGE_BYTES)
+    if _too_large(data):
+        raise TandemError(f"{path} is over the limit of {MAX_PIXELS / 1e6:g} megapixels")
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_COLOR)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:
         image = None
     if image is None:
         raise TandemError(f"{path} is damaged or cut short; save the image again")
-    if image.size // 3 > MAX_PIXELS:
-        raise TandemError(f"{path} is over the limit of {MAX_PIXELS / 1e6:g} megapixels")
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def _too_large(data: bytes) -> bool:
+    """By its header, since a small file can unpack to gigabytes. OpenCV cannot read that alone."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as header:
+            return header.width * header.height > MAX_PIXELS
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False  # whether it is damaged is for OpenCV to say
 
 
 def _open_camera(source: str, size: tuple[int, int] | None, fps: float | None) -> cv2.VideoCapture:
