@@ -6,7 +6,7 @@ from tandem.follow import evaluation, training
 from tandem.follow.dqn import Learner
 from tandem.follow.kinematic.world import KinematicWorld, Practice
 from tandem.follow.policy import Pilot, Policy
-from tandem.follow.recipes import Recipe
+from tandem.follow.recipes import Recipe, SoapSettings
 from tandem.follow.replay import Replay
 from tandem.follow.request import recipe_for_topics, recipe_from
 from tandem.follow.task import Task
@@ -55,17 +55,18 @@ def test_replay_stores_frames_once_and_gives_back_the_stacks_that_were_seen():
         {"camera": "epuck2"},
         {"task": {"period": 0.14}},
         {"task": {"formation": {"angle_deg": -60}}},
-        {"practice": {"randomise": True}},
+        {"camera": "top", "practice": {"randomise": True}},
         {"start_from": "front"},
         {"source": "lockstep"},
         {"version": 1},
     ],
     ids=str,
 )
-def test_quick_takes_its_shortcuts_only_where_they_are_safe(changes):
-    assert recipe_from({"recipe": "quick"}, "test")[0].network.peaked
-    recipe, _ = recipe_from({"recipe": "quick", **changes}, "test")
-    assert (recipe.network.peaked, recipe.discount) == (False, 0.5)
+@pytest.mark.parametrize("name", ["quick", "robust"])
+def test_shortcuts_are_taken_only_where_they_are_safe(name, changes):
+    usual, changed = (recipe_from({"recipe": name, **c}, "test")[0] for c in ({}, changes))
+    assert usual.steps < changed.steps
+    assert (changed.network.peaked, changed.discount, changed.soap) == (False, 0.5, SoapSettings())
 
 
 @pytest.mark.parametrize(("version", "gap_error_mm"), [(1, 3), (2, 1)])

@@ -26,7 +26,7 @@ class Recipe(settings.Settings):
     """A step is one frame in one world, however many worlds run side by side."""
 
     version: Literal[1, 2] = 2
-    """In version 1, `quick` takes no shortcuts."""
+    """In version 1, the named recipes take no shortcuts."""
     recipe: str = "paper"
     """The named recipe that these settings started from."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -118,37 +118,6 @@ def _quick(task: Task) -> dict[str, Any]:
     }
 
 
-def _shortcuts(task: Task) -> dict[str, Any]:
-    """What `quick` changes where that is safe. These values were found by CMA-ES."""
-    patch = _patch(task, 12)
-    return {
-        "network": {"convolutions": [(8, patch, patch, 0)], "hidden": 32, "peaked": True},
-        "practice": {"episode_steps": 36},
-        "steps": 6000 if task.camera.view == "front" else 10_000,
-        "warm_up_steps": 32,
-        "target_copy_steps": 32,
-        "epsilon_start": 0.9,
-        "epsilon_end": 0.05,
-        "epsilon_steps": 400,
-        "discount": 0.2,
-        "soap": {"momentum": 0.5, "squares": 0.85, "refresh_every": 13},
-        "learning_rate": 0.018,
-        "ramp_updates": 8,
-        "anneal_share": 0.45,
-    }
-
-
-def _allows_shortcuts(recipe: Recipe) -> bool:
-    """Whether it learns one known scene from nothing, and need look only a step ahead.
-
-    Late or slow commands and a wide echelon call for more foresight than peaked values have.
-    """
-    task = recipe.task
-    known = recipe.source == "kinematic" and not (recipe.start_from or recipe.practice.randomise)
-    prompt = task.delay_steps == 0 and task.motor_lag <= task.period <= 0.05
-    return recipe.version > 1 and known and prompt and abs(task.formation.angle_deg) <= 30
-
-
 def _robust(task: Task) -> dict[str, Any]:
     patch = _patch(task)
     return _quick(task) | {
@@ -172,6 +141,47 @@ def _robust(task: Task) -> dict[str, Any]:
     }
 
 
+def _shortcuts(recipe: Recipe) -> dict[str, Any]:
+    """What a recipe changes to learn sooner, in the cases where that costs no accuracy.
+
+    Late or slow commands and a wide echelon call for more foresight than these values give.
+    """
+    task, random = recipe.task, recipe.practice.randomise
+    fresh = recipe.version > 1 and recipe.source == "kinematic" and not recipe.start_from
+    prompt = task.delay_steps == 0 and task.motor_lag <= task.period <= 0.05
+    if not (fresh and prompt and abs(task.formation.angle_deg) <= 30):
+        return {}
+    if recipe.recipe == "quick" and not random:
+        return _quick_shortcuts(task)
+    if recipe.recipe == "robust" and task.camera.view == "front":
+        return {
+            "steps": 240_000,
+            "epsilon_steps": 75_000,
+            "soap": {"momentum": 0.7, "squares": 0.95},
+            "learning_rate": 4e-3,
+        }
+    return {}
+
+
+def _quick_shortcuts(task: Task) -> dict[str, Any]:
+    patch = _patch(task, 12)
+    return {
+        "network": {"convolutions": [(8, patch, patch, 0)], "hidden": 32, "peaked": True},
+        "practice": {"episode_steps": 36},
+        "steps": 6000 if task.camera.view == "front" else 10_000,
+        "warm_up_steps": 32,
+        "target_copy_steps": 32,
+        "epsilon_start": 0.9,
+        "epsilon_end": 0.05,
+        "epsilon_steps": 400,
+        "discount": 0.2,
+        "soap": {"momentum": 0.5, "squares": 0.85, "refresh_every": 13},
+        "learning_rate": 0.018,
+        "ramp_updates": 8,
+        "anneal_share": 0.45,
+    }
+
+
 def _patch(task: Task, across: int = 22) -> int:
     """The side of the squares that the first layer cuts an image into, about `across` each way."""
     return round((task.camera.width * task.camera.height) ** 0.5 / across)
@@ -188,8 +198,6 @@ def make_recipe(name: str, task: Task, changes: Mapping[str, Any], source: objec
     changed = settings.merge({"task": task.model_dump()}, changes)
     task = settings.parse(Task, changed["task"], f"{source}: task")
     usual, changed = RECIPES[name](task), changed | {"recipe": name}
-    recipe = settings.parse(Recipe, settings.merge(usual, changed), source)
-    if name != "quick" or not _allows_shortcuts(recipe):
-        return recipe
-    usual = settings.merge(usual, _shortcuts(task))
+    without_shortcuts = settings.parse(Recipe, settings.merge(usual, changed), source)
+    usual = settings.merge(usual, _shortcuts(without_shortcuts))
     return settings.parse(Recipe, settings.merge(usual, changed), source)
