@@ -1,0 +1,76 @@
+"""Seconds of learning until 1.0 mm and 0.5 degrees, for Tandem and for Stable-Baselines3's DQN.
+
+Both anneal, so each one's time is that of its shortest whole run that gets there: for each seed,
+runs grow by a fifth until one does. Imports, compiling and scoring are left out.
+"""
+
+import itertools
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import peer
+from harness import ERRORS, errors, row, run_parts, table
+from tandem.follow import evaluation, training
+from tandem.follow.kinematic.world import KinematicWorld
+from tandem.follow.policy import Policy
+from tandem.follow.request import recipe_from
+from tandem.follow.task import Task
+
+TASK = Task()
+SEEDS = range(5)
+GROWTH = 1.2
+
+
+def score(controller):
+    world = KinematicWorld(TASK, evaluation.RUNS, evaluation.scoring_rng(0))
+    return evaluation.run(TASK, world, controller).score()
+
+
+def good_enough(result):
+    return result["gap_error_mm"] <= 1 and result["bearing_error_deg"] <= 0.5 and not result["lost"]
+
+
+def own(seed, steps):
+    with tempfile.TemporaryDirectory() as out:
+        recipe = recipe_from({"recipe": "quick", "seed": seed, "steps": steps}, "race")[0]
+        policy = Policy.load(training.train(Path(out), recipe)["policy"])
+        seconds = json.loads(Path(out, "history.json").read_text())[-1]["seconds"]
+    return seconds, score(evaluation.from_pixels(policy, evaluation.RUNS))
+
+
+def peers(seed, steps):
+    model = peer.make(seed, steps, **peer.TUNED)
+    started = time.perf_counter()
+    model.learn(steps)
+    return time.perf_counter() - started, score(peer.controller(model, evaluation.RUNS))
+
+
+def shortest(name, learn, first_steps):
+    """The median over the seeds of the seconds that `learn` needs."""
+    learn(0, 500)  # loads the compiled code
+    times = []
+    for seed in SEEDS:
+        for rung in itertools.count():
+            steps = round(first_steps * GROWTH**rung)
+            seconds, result = learn(seed, steps)
+            if good_enough(result):
+                break
+            if steps > 10 * first_steps:
+                raise SystemExit(f"{name} had not got there after {steps:,} steps")
+        row(name, seed, seconds, f"{steps:,}", *errors(result))
+        times.append(seconds)
+    return statistics.median(times)
+
+
+def race():
+    table("Learner", "Seed", "Seconds", "Steps", *ERRORS)
+    ours = shortest("Tandem `quick`", own, 1000)
+    theirs = shortest("Stable-Baselines3", peers, 1000)
+    print(f"\nMedians: {ours:.2f} s and {theirs:.1f} s, so {theirs / ours:.0f} times sooner.")
+
+
+if __name__ == "__main__":
+    run_parts(race)
