@@ -54,6 +54,7 @@ def test_replay_stores_frames_once_and_gives_back_the_stacks_that_were_seen():
     [
         {"camera": "epuck2"},
         {"task": {"period": 0.14}},
+        {"task": {"formation": {"gap": 0.4}}},
         {"task": {"formation": {"angle_deg": -60}}},
         {"camera": "top", "practice": {"randomise": True}},
         {"start_from": "front"},

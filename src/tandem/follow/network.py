@@ -90,6 +90,7 @@ class _Peaks(nn.Module):
     """
 
     # The optimiser moves all weights about equally far, so these set how fast each part learns.
+    # Stored policies depend on them.
     ESTIMATE_GAIN, COMMAND_GAIN, SLOPE_GAIN, VALUE_GAIN = 12.0, 3.5, 4.0, 2.0
     FIRST_SLOPE, ROUNDING = 0.25, 0.2
 

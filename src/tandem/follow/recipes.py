@@ -144,12 +144,14 @@ def _robust(task: Task) -> dict[str, Any]:
 def _shortcuts(recipe: Recipe) -> dict[str, Any]:
     """What a recipe changes to learn sooner, in the cases where that costs no accuracy.
 
-    Late or slow commands and a wide echelon call for more foresight than these values give.
+    Late or slow commands and a wide echelon call for more foresight than these values give, and a
+    distant leader for finer sight.
     """
     task, random = recipe.task, recipe.practice.randomise
     fresh = recipe.version > 1 and recipe.source == "kinematic" and not recipe.start_from
     prompt = task.delay_steps == 0 and task.motor_lag <= task.period <= 0.05
-    if not (fresh and prompt and abs(task.formation.angle_deg) <= 30):
+    near = task.formation.gap <= 0.25 and abs(task.formation.angle_deg) <= 30
+    if not (fresh and prompt and near):
         return {}
     if recipe.recipe == "quick" and not random:
         return _quick_shortcuts(task)
