@@ -13,7 +13,7 @@ from ament_index_python.packages import get_package_share_path
 from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch_testing import parametrize, post_shutdown_test
+from launch_testing import parametrize, post_shutdown_test, ready_to_test_action_timeout
 from launch_testing.actions import ReadyToTest
 from launch_testing.asserts import assertExitCodes
 from rclpy.executors import SingleThreadedExecutor
@@ -25,6 +25,7 @@ __all__ = [
     "listening",
     "parametrize",
     "post_shutdown_test",
+    "ready_to_test_action_timeout",
 ]
 
 

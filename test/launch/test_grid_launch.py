@@ -10,7 +10,9 @@ import launch_support
 OUT = tempfile.TemporaryDirectory()
 
 
+# The launch file solves the problem before it starts a node, which the first time means compiling.
 @pytest.mark.launch_test
+@launch_support.ready_to_test_action_timeout(launch_support.PATIENCE)
 def generate_test_description():
     (scenario := Path(OUT.name) / "push.yaml").write_text(f"task: push\nout: {OUT.name}\n")
     # On a busy computer, Python can take longer to exit than the 5 s that launch allows.
