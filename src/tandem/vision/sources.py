@@ -92,14 +92,17 @@ class FrameSource:
 def read_image(path: Path) -> np.ndarray:
     """An image file as RGB."""
     data = files.read_bytes(path, MAX_IMAGE_BYTES)
+    too_large = TandemError(f"{path} is over the limit of {MAX_PIXELS / 1e6:g} megapixels")
     if _too_large(data):
-        raise TandemError(f"{path} is over the limit of {MAX_PIXELS / 1e6:g} megapixels")
+        raise too_large
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:
         image = None
     if image is None:
         raise TandemError(f"{path} is damaged or cut short; save the image again")
+    if image.size // 3 > MAX_PIXELS:  # in a format whose header Pillow does not know
+        raise too_large
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
 
 
