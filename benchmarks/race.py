@@ -17,16 +17,14 @@ from tandem.follow import evaluation, training
 from tandem.follow.kinematic.world import KinematicWorld
 from tandem.follow.policy import Policy
 from tandem.follow.request import recipe_from
-from tandem.follow.task import Task
 
-TASK = Task()
 SEEDS = range(5)
-GROWTH = 1.2
+FIRST_STEPS, GROWTH = 1000, 1.2
 
 
 def score(controller):
-    world = KinematicWorld(TASK, evaluation.RUNS, evaluation.scoring_rng(0))
-    return evaluation.run(TASK, world, controller).score()
+    world = KinematicWorld(peer.TASK, evaluation.RUNS, evaluation.scoring_rng(0))
+    return evaluation.run(peer.TASK, world, controller).score()
 
 
 def good_enough(result):
@@ -48,17 +46,17 @@ def peers(seed, steps):
     return time.perf_counter() - started, score(peer.controller(model, evaluation.RUNS))
 
 
-def shortest(name, learn, first_steps):
+def shortest(name, learn):
     """The median over the seeds of the seconds that `learn` needs."""
     learn(0, 500)  # loads the compiled code
     times = []
     for seed in SEEDS:
         for rung in itertools.count():
-            steps = round(first_steps * GROWTH**rung)
+            steps = round(FIRST_STEPS * GROWTH**rung)
             seconds, result = learn(seed, steps)
             if good_enough(result):
                 break
-            if steps > 10 * first_steps:
+            if steps > 10 * FIRST_STEPS:
                 raise SystemExit(f"{name} had not got there after {steps:,} steps")
         row(name, seed, seconds, f"{steps:,}", *errors(result))
         times.append(seconds)
@@ -67,8 +65,8 @@ def shortest(name, learn, first_steps):
 
 def race():
     table("Learner", "Seed", "Seconds", "Steps", *ERRORS)
-    ours = shortest("Tandem `quick`", own, 1000)
-    theirs = shortest("Stable-Baselines3", peers, 1000)
+    ours = shortest("Tandem `quick`", own)
+    theirs = shortest("Stable-Baselines3", peers)
     print(f"\nMedians: {ours:.2f} s and {theirs:.1f} s, so {theirs / ours:.0f} times sooner.")
 
 

@@ -89,9 +89,10 @@ def command_sender(
 ) -> Callable[[Velocity, int], None]:
     """The other end of `on_command`. It leaves heeding /stop to its caller."""
     publisher = node.create_publisher(Twist if twist else TwistStamped, topic, RELIABLE)
+    frame = frame_of(robot, "base_link")
 
     def send(velocity: Velocity, stamp: int) -> None:
-        plain, header = to_twist(velocity), to_header(stamp, frame_of(robot, "base_link"))
+        plain, header = to_twist(velocity), to_header(stamp, frame)
         publisher.publish(plain if twist else TwistStamped(header=header, twist=plain))
 
     return send
