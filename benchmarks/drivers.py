@@ -28,11 +28,11 @@ from std_msgs.msg import Bool
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from emulators.kinds import KINDS
 from support import Process, wait_for
-from tandem.nodes.context import lone_node
 from tandem.nodes.messages import to_twist
+from tandem.nodes.process.context import lone_node
 from tandem.nodes.topics import LATCHED
 from tandem.robots.motion import Velocity
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.domain import LOCALHOST_ONLY, private_domain
 
 LIMIT = 0.6

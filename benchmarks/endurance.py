@@ -10,9 +10,9 @@ from pathlib import Path
 
 from harness import BIN, row, run_parts, table
 from tandem.follow import tensorfile
-from tandem.follow.learning import training
-from tandem.follow.learning.request import recipe_from
 from tandem.follow.policy_file import KIND
+from tandem.follow.training import training
+from tandem.follow.training.request import recipe_from
 
 
 def train(folder):
@@ -25,7 +25,7 @@ def train(folder):
 def kills(count=50):
     """SIGKILL at random moments. Each run that gets through must equal an unbroken one."""
     context, rng = multiprocessing.get_context("forkserver"), random.Random(0)
-    context.set_forkserver_preload(["tandem.follow.learning.training", "torch._dynamo"])
+    context.set_forkserver_preload(["tandem.follow.training.training", "torch._dynamo"])
 
     def attempt(folder, seconds):
         process = context.Process(target=train, args=(folder,))

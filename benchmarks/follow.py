@@ -7,7 +7,7 @@ import numpy as np
 
 from harness import ERRORS, errors, row, run_parts, table, tandem
 from pictures import folder_of_samples
-from tandem.follow.kinematic.world import KinematicWorld, Practice
+from tandem.follow.simulation.world import KinematicWorld, Practice
 from tandem.follow.standard import CAMERAS
 
 

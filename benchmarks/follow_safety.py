@@ -5,14 +5,14 @@ from contextlib import closing
 import numpy as np
 
 from harness import row, run_parts, table
-from tandem.follow.convoy import Convoy
-from tandem.follow.course import Course, Pace
+from tandem.follow.control.safety import State
 from tandem.follow.follower import Follower
-from tandem.follow.leading import PathFollower
-from tandem.follow.runtime.safety import State
-from tandem.follow.staging import follow_scene
+from tandem.follow.simulation.convoy import Convoy
 from tandem.follow.standard import CAMERAS
-from tandem.follow.team import Team
+from tandem.follow.task.course import Course, Pace
+from tandem.follow.task.leading import PathFollower
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.worlds.engines import make_simulator
 
 LAP = Course().path

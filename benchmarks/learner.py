@@ -12,11 +12,11 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from harness import row, run_parts, table
-from tandem.cores import cores
-from tandem.follow.kinematic.world import KinematicWorld
-from tandem.follow.learning.dqn import Learner
-from tandem.follow.learning.request import recipe_from
-from tandem.follow.task import Task
+from tandem.follow.simulation.world import KinematicWorld
+from tandem.follow.task.definition import Task
+from tandem.follow.training.dqn import Learner
+from tandem.follow.training.request import recipe_from
+from tandem.util.cores import cores
 
 TASK = Task()
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from harness import ERRORS, errors, row, run_parts, table
 from pictures import folder_of_samples
-from tandem.egl import mujoco
 from tandem.follow import evaluation
-from tandem.follow.convoy import SimulatedRuns
 from tandem.follow.policy import Policy
+from tandem.follow.simulation.convoy import SimulatedRuns
+from tandem.util.egl import mujoco
 from tandem.vision.calibration import Calibration
 from tandem.worlds.kinematic.textures import read_photos
 from tandem.worlds.mujoco import bodies

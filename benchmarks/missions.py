@@ -40,7 +40,7 @@ def enter_private_domain():
 
 
 def run(task, robot, disturbance, seed):
-    from tandem.nodes import runner
+    from tandem.nodes.process import runner
     from tandem.scenarios import graph
     from tandem.scenarios.loading import load_scenario
     from tandem.scenarios.prepare import cast_of, prepare
@@ -88,7 +88,7 @@ def main():
     parser.add_argument("--only", nargs="*", default=[], help="Missions or robots.")
     options = parser.parse_args()
     cases = [case for case in CASES if not options.only or set(case) & set(options.only)]
-    import_with_ros("runner")  # it caps the thread pools, as `tandem run` does
+    import_with_ros("process.runner")  # it caps the thread pools, as `tandem run` does
     for part in options.parts:
         print(f"\n{part}", flush=True)
         tabulate(cases, DISTURBANCES[part], options.seeds, options.jobs)

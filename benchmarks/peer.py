@@ -8,9 +8,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from torch import nn
 
-from tandem.cores import cores
-from tandem.follow.learning.dqn import PROGRESS_SCALE
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
+from tandem.follow.training.dqn import PROGRESS_SCALE
+from tandem.util.cores import cores
 from tandem.vision.frames import STACK, FrameStack
 
 TASK, DISCOUNT = Task(), 0.2

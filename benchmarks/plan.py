@@ -23,14 +23,14 @@ from pathlib import Path
 import numpy as np
 
 from harness import row, table, tandem
-from tandem.plan import es, graph
 from tandem.plan.dpomdp import read_model
-from tandem.plan.environment import Environment
 from tandem.plan.evaluation import evaluate, exact_value
-from tandem.plan.firefighting import Firefighting
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.model import Model
 from tandem.plan.parallel_env import ProblemEnv
+from tandem.plan.problems.environment import Environment
+from tandem.plan.problems.firefighting import Firefighting
+from tandem.plan.solvers import es, graph
 from tandem.plan.solving import solve
 
 TOLERANCE = 1e-5

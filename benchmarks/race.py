@@ -14,10 +14,10 @@ from unittest import mock
 import peer
 from harness import ERRORS, errors, row, run_parts, table
 from tandem.follow import evaluation
-from tandem.follow.kinematic.world import KinematicWorld
-from tandem.follow.learning import training
-from tandem.follow.learning.request import recipe_from
 from tandem.follow.policy import Policy
+from tandem.follow.simulation.world import KinematicWorld
+from tandem.follow.training import training
+from tandem.follow.training.request import recipe_from
 
 SEEDS = range(5)
 FIRST_STEPS, GROWTH = 1000, 1.2

@@ -20,11 +20,11 @@ import numpy as np
 
 from harness import BIN, row, run_parts, table
 from tandem.follow.evaluation import LookAhead, make_world
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.scenarios.domain import private_domain
 from tandem.vision.arena_template import arena_text
 from tandem.vision.calibration import write_calibration
-from tandem.vision.recording import recording, write_image
+from tandem.vision.video.recording import recording, write_image
 from vision import overhead
 
 ARENA, VIEW = overhead.arena(), overhead.View.above(overhead.BARREL)
@@ -118,7 +118,7 @@ def node_shares(name, given):
     """Each kind of node's milliseconds in its callbacks, for one simulated second."""
     from rclpy.executors import Executor
 
-    from tandem.nodes import runner
+    from tandem.nodes.process import runner
     from tandem.scenarios import graph
     from tandem.scenarios.loading import load_scenario
     from tandem.scenarios.prepare import cast_of, prepare

@@ -23,10 +23,11 @@ import cv2
 import numpy as np
 
 from harness import row, run_parts, table
-from tandem.vision import dictionaries, printing
-from tandem.vision.calibrating import Calibrator
+from tandem.vision import printing
 from tandem.vision.calibration import read_calibration
-from tandem.vision.detection import Detector, Sighting
+from tandem.vision.calibrator.calibrating import Calibrator
+from tandem.vision.markers import dictionaries
+from tandem.vision.markers.detection import Detector, Sighting
 from tandem.vision.sources import read_image
 from tandem.vision.tracker import Tracker
 from vision import clutter, overhead

@@ -24,8 +24,8 @@ from pictures import folder_of_samples
 from real_driving import TopicCamera
 from support import Process
 from tandem import settings
-from tandem.follow.leading import PathFollower
 from tandem.follow.policy_file import read_header
+from tandem.follow.task.leading import PathFollower
 from tandem.robots.motion import advance, compose
 from tandem.scenarios.domain import private_domain
 

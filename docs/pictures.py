@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tandem.follow.evaluation.looking import box_of, drawn_on
 from tandem.follow.follower import Follower
-from tandem.follow.looking import box_of, drawn_on
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.studio import Lens, Own, Studio
 

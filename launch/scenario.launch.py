@@ -20,13 +20,13 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from tandem import settings
-from tandem.interrupts import ends_at_once
-from tandem.nodes.children import stop_abandoned
+from tandem.nodes.process.children import stop_abandoned
 from tandem.scenarios import graph
 from tandem.scenarios.domain import LOCALHOST_ONLY, claim_for_simulation
 from tandem.scenarios.loading import SHIPPED, load_scenario
 from tandem.scenarios.prepare import cast_of, prepare
 from tandem.scenarios.watching import Watch
+from tandem.util.interrupts import ends_at_once
 
 # Launch arguments that change a scenario, and the key that each changes. Empty changes nothing.
 KEYS = {

@@ -6,8 +6,8 @@ import numpy as np
 from typer.testing import CliRunner
 
 from tandem.cli.main import app
-from tandem.follow.staging import follow_scene
-from tandem.follow.team import Team
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.worlds.engines import make_simulator
 
 

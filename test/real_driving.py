@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from real_frames import moved_to
 from support import wait_for
 from tandem.follow import evaluation
-from tandem.follow.kinematic.world import KinematicWorld
+from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.standard import CAMERAS
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import stamp_of, to_header, to_time

@@ -2,7 +2,7 @@
 
 import threading
 
-from tandem.nodes import runner
+from tandem.nodes.process import runner
 from tandem.scenarios import graph
 from tandem.scenarios.loading import load_scenario
 from tandem.scenarios.prepare import cast_of, prepare

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from tandem import files, settings
+from tandem import settings
 from tandem.cli.main import app
 from tandem.errors import TandemError
-from tandem.pages import Page
+from tandem.util import files
+from tandem.util.pages import Page
 from tandem.vision.calibration import write_calibration
-from tandem.vision.recording import recording
+from tandem.vision.video.recording import recording
 from vision import overhead
 
 TRACK = "track view.png --arena arena.yaml --calibration lens.yaml"

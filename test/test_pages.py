@@ -1,4 +1,4 @@
-from tandem.pages import Page
+from tandem.util.pages import Page
 
 
 def test_users_text_stays_text(tmp_path):

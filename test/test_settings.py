@@ -2,7 +2,7 @@ import pytest
 
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 
 
 def read(tmp_path, data):

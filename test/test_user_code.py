@@ -1,7 +1,7 @@
 import pytest
 
 from tandem.errors import TandemError
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 
 
 def written(folder, text, name="thing"):

@@ -15,8 +15,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import Reader
 
-from tandem import files
 from tandem.errors import TandemError, suggest
+from tandem.util import files
 
 MAX_YAML_BYTES = 100_000
 MAX_EXPANDED, MAX_DEPTH = 1_000_000, 50

@@ -6,8 +6,8 @@ from emulators.epuck import WifiEpuck
 from emulators.kinds import nao
 from emulators.robotino import Robotino
 from follow_support import simulated
-from tandem.follow.course import Course
 from tandem.follow.standard import CAMERAS
+from tandem.follow.task.course import Course
 from tandem.missions.mission import Site
 from tandem.missions.staging import grid_scene
 from tandem.nodes.overhead.feeds import OverheadFeed

@@ -1,7 +1,7 @@
 import pytest
 
-from tandem.follow.learning import training
-from tandem.follow.learning.request import recipe_from
+from tandem.follow.training import training
+from tandem.follow.training.request import recipe_from
 
 
 @pytest.fixture

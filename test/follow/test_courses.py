@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from follow_support import follow, simulated
 from tandem.errors import TandemError
 from tandem.follow import evaluation
-from tandem.follow.course import Course, Route
-from tandem.follow.leading import PathFollower
 from tandem.follow.standard import task_for
+from tandem.follow.task.course import Course, Route
+from tandem.follow.task.leading import PathFollower
 from tandem.robots.motion import STILL, wrap
 from tandem.robots.robot_file import shipped
 

@@ -16,13 +16,13 @@ from follow_support import follow, simulated
 from real_frames import read_frames
 from tandem.errors import TandemError
 from tandem.follow import evaluation, fit
+from tandem.follow.control.steering import Steering
 from tandem.follow.export import onnx_file, steering
 from tandem.follow.export.parts import Memory, Place
 from tandem.follow.follower import Follower
+from tandem.follow.inference import graph
 from tandem.follow.policy import Policy
-from tandem.follow.runtime import graph
-from tandem.follow.runtime.steering import Steering
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.robots.motion import STILL
 from tandem.vision.calibration import Calibration
 from tandem.vision.camera import Camera

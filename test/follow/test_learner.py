@@ -4,17 +4,17 @@ import torch
 
 from follow_support import simulated
 from tandem.follow import evaluation
+from tandem.follow.control import control
+from tandem.follow.control.safety import State
 from tandem.follow.follower import Follower
-from tandem.follow.kinematic.world import KinematicWorld, Practice
-from tandem.follow.learning import training
-from tandem.follow.learning.dqn import Learner
-from tandem.follow.learning.recipes import RECIPES, Recipe
-from tandem.follow.learning.request import recipe_for_topics, recipe_from
 from tandem.follow.networks.network import ControlNetwork
 from tandem.follow.policy import Policy
-from tandem.follow.runtime import control
-from tandem.follow.runtime.safety import State
-from tandem.follow.task import Task
+from tandem.follow.simulation.world import KinematicWorld, Practice
+from tandem.follow.task.definition import Task
+from tandem.follow.training import training
+from tandem.follow.training.dqn import Learner
+from tandem.follow.training.recipes import RECIPES, Recipe
+from tandem.follow.training.request import recipe_for_topics, recipe_from
 from tandem.vision.frames import FrameStack
 
 

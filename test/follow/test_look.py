@@ -9,17 +9,17 @@ import pytest
 
 from follow_support import follow, simulated
 from tandem.errors import TandemError
+from tandem.follow.evaluation.looking import box_of
 from tandem.follow.fit import Framer
 from tandem.follow.follower import Follower
-from tandem.follow.looking import box_of
 from tandem.follow.pictures.yolo import read_boxed
 from tandem.follow.policy import Policy
 from tandem.follow.standard import CAMERAS
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision.calibration import Calibration, write_calibration
 from tandem.vision.camera import Camera
-from tandem.vision.recording import recording
 from tandem.vision.sources import FrameSource
+from tandem.vision.video.recording import recording
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 WEBCAM = Camera(width=320, height=240, fov_deg=62)

@@ -6,12 +6,13 @@ import pytest
 import safetensors.numpy
 
 from tandem.errors import TandemError
-from tandem.follow import evaluation, fit, policy_file, tensorfile, trial
-from tandem.follow.convoy import SimulatedRuns
-from tandem.follow.learning import training
+from tandem.follow import evaluation, fit, policy_file, tensorfile
 from tandem.follow.policy import Policy
+from tandem.follow.simulation.convoy import SimulatedRuns
 from tandem.follow.standard import CAMERAS
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
+from tandem.follow.training import training
+from tandem.safety import trial
 
 
 @pytest.mark.parametrize("name", CAMERAS)

@@ -13,14 +13,14 @@ import torch
 from follow_support import follow
 from tandem.errors import TandemError
 from tandem.follow import tensorfile
+from tandem.follow.control import end_to_end
 from tandem.follow.follower import Follower
-from tandem.follow.learning import checkpoint
-from tandem.follow.learning.dqn import Learner
-from tandem.follow.learning.run_folder import RunFolder
 from tandem.follow.networks.layers import weights_of
 from tandem.follow.networks.released import network_for
 from tandem.follow.policy import Policy
-from tandem.follow.runtime import end_to_end
+from tandem.follow.training import checkpoint
+from tandem.follow.training.dqn import Learner
+from tandem.follow.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 RELEASED = Path(__file__).parent / "released"

@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from support import Process, tandem_json, wait_for
 from tandem.errors import TandemError
 from tandem.follow import tensorfile
-from tandem.follow.learning import training
-from tandem.follow.learning.run_folder import RunFolder
+from tandem.follow.training import training
+from tandem.follow.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 

@@ -11,14 +11,14 @@ from follow_support import follow
 from robot_types import BOXY_URDF, robot_file
 from tandem.errors import TandemError
 from tandem.follow import evaluation, fit
-from tandem.follow.learning.request import recipe_from
+from tandem.follow.control.steering import Steering
 from tandem.follow.policy import Policy
-from tandem.follow.runtime.steering import Steering
 from tandem.follow.standard import CAMERAS, task_for
-from tandem.follow.task import Task
-from tandem.follow.trial import check_fit_for_hardware
-from tandem.robots.models import pieces_of
+from tandem.follow.task.definition import Task
+from tandem.follow.training.request import recipe_from
+from tandem.robots.appearance.models import pieces_of
 from tandem.robots.robot_file import shipped
+from tandem.safety.trial import check_fit_for_hardware
 from tandem.vision.camera import Camera
 
 OTHERS = ["turtlebot3", "turtlebot4", "robotino", "nao"]

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from follow_support import simulated
+from tandem.follow.control.brain import Sighting
+from tandem.follow.control.pilot import Pilot
+from tandem.follow.control.safety import State
 from tandem.follow.follower import Follower
-from tandem.follow.runtime.brain import Sighting
-from tandem.follow.runtime.pilot import Pilot
-from tandem.follow.runtime.safety import State
 from tandem.follow.standard import CAMERAS
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.robots.motion import advance, relative
 
 TASK = Task()

@@ -10,17 +10,18 @@ from hypothesis import strategies as st
 from follow_support import simulated
 from real_frames import read_frames, score_stills
 from tandem.follow.follower import Follower
+from tandem.follow.inference import graph
+from tandem.follow.inference.layers import forward
 from tandem.follow.networks.layers import Layers, weights_of
+from tandem.follow.perception import views
+from tandem.follow.perception.geometry import Geometry
+from tandem.follow.perception.sight import SightShape
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.sprites import draw_sprite
 from tandem.follow.pictures.studio import Lens, Own, Studio
-from tandem.follow.runtime import graph, views
-from tandem.follow.runtime.geometry import Geometry
-from tandem.follow.runtime.layers import forward
-from tandem.follow.runtime.sight import SightShape
 from tandem.follow.standard import CAMERAS
-from tandem.follow.task import Formation
-from tandem.robots.solids import Paint, layer
+from tandem.follow.task.definition import Formation
+from tandem.robots.appearance.solids import Paint, layer
 
 
 @pytest.mark.parametrize(

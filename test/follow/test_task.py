@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tandem  # noqa: F401
-from tandem.follow.course import Course
-from tandem.follow.task import Formation, Task
+from tandem.follow.task.course import Course
+from tandem.follow.task.definition import Formation, Task
 from tandem.robots.motion import compose, relative, wrap
 
 LAP = Course().path

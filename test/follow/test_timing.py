@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tandem.follow.runtime.timing import Lateness, RateCheck, Thinner
+from tandem.follow.control.timing import Lateness, RateCheck, Thinner
 
 
 @pytest.mark.parametrize(

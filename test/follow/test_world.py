@@ -6,11 +6,11 @@ from PIL import Image
 
 from tandem.errors import TandemError
 from tandem.follow import evaluation
-from tandem.follow.kinematic.world import KinematicWorld, Practice
-from tandem.follow.staging import follow_scene
+from tandem.follow.simulation.world import KinematicWorld, Practice
 from tandem.follow.standard import CAMERAS
-from tandem.follow.task import Task
-from tandem.follow.team import Team
+from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.worlds.kinematic.plain import PlainView
 from tandem.worlds.kinematic.textures import read_photos
 

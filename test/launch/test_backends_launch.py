@@ -12,7 +12,7 @@ import launch_support
 from emulators.coppeliasim import coppeliasim
 from emulators.lab import Pair
 from tandem import settings
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 
 
 @pytest.mark.launch_test

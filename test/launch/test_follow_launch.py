@@ -6,7 +6,7 @@ from geometry_msgs.msg import PoseStamped
 from visualization_msgs.msg import MarkerArray
 
 import launch_support
-from tandem.follow.task import Formation
+from tandem.follow.task.definition import Formation
 from tandem.nodes.messages import pose_of, stamp_of
 
 LINES = {

@@ -13,7 +13,7 @@ import launch_support
 from emulators.lab import Pair
 from support import wait_for
 from tandem import settings
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 
 VICTIMS = [
     "epuck_driver --ros-args -r __ns:=/leader",

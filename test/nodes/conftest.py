@@ -5,7 +5,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from support import wait_for
-from tandem.nodes.runner import maker
+from tandem.nodes.process.runner import maker
 from tandem.nodes.topics import RELIABLE
 from tandem.scenarios.spec import NodeSpec
 

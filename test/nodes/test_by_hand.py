@@ -17,7 +17,7 @@ from tandem.errors import TandemError
 from tandem.nodes import by_hand
 from tandem.robots import hands
 from tandem.robots.motion import STILL, Velocity
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 
 FORWARD = Velocity(0.05)
 PATIENT = "--set", f"connect_timeout={PATIENCE}"

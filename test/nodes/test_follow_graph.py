@@ -15,10 +15,10 @@ from scenario_support import nodes_of, run_nodes
 from support import Process, tandem, tandem_json
 from tandem.errors import TandemError
 from tandem.follow.policy import Policy
-from tandem.follow.task import Formation
+from tandem.follow.task.definition import Formation
 from tandem.nodes.messages import pose_of, stamp_of, to_twist
 from tandem.robots.motion import Velocity
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios import domain
 from tandem.scenarios.loading import load_scenario
 

@@ -13,7 +13,7 @@ from std_msgs.msg import Bool
 from follow_support import simulated
 from support import Process
 from tandem.errors import TandemError
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import stamp_of, to_header, to_time
 from tandem.nodes.topics import LATCHED

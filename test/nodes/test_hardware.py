@@ -24,7 +24,7 @@ from tandem.missions.mission import Mission
 from tandem.nodes.messages import to_header, to_pose, to_twist
 from tandem.nodes.topics import RELIABLE
 from tandem.robots.motion import Velocity
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.loading import load_scenario
 from tandem.vision.frames import grey
 

@@ -10,7 +10,7 @@ from tandem.nodes.images import on_camera_info, to_camera_info
 from tandem.nodes.topics import LATCHED
 from tandem.vision.calibration import Calibration
 from tandem.vision.camera import Camera
-from tandem.vision.ros_cameras import DamagedImageError, calibration_of, grey_of, rgb_of
+from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, grey_of, rgb_of
 
 RGB = np.random.default_rng(0).integers(256, size=(6, 8, 3), dtype=np.uint8)
 GREY = cv2.cvtColor(RGB, cv2.COLOR_RGB2GRAY)

@@ -19,7 +19,7 @@ from tandem.errors import TandemError
 from tandem.missions.mission import Mission, Site
 from tandem.nodes.topics import LATCHED
 from tandem.plan.policy import write_policy
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.loading import load_scenario
 
 NOISE = "tracker.disturbance={wander: 0.01, outliers: 0.05, dropped: 0.2}"

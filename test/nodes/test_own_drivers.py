@@ -24,7 +24,7 @@ from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import to_header, to_twist
 from tandem.robots.motion import Velocity
 from tandem.robots.robot_file import shipped
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.loading import load_scenario
 from tandem.vision.calibration import Calibration
 

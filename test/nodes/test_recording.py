@@ -20,7 +20,7 @@ from support import PATIENCE, Process, tandem, tandem_json, wait_for
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
-from tandem.robots.stop_file import keep_stop
+from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.loading import load_scenario
 
 EVERY_STEP = [

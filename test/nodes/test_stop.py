@@ -10,7 +10,7 @@ from tandem.nodes.base import TandemNode
 from tandem.nodes.kept_stop import KEPT
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import LATCHED
-from tandem.robots.stop_file import StopFile, keep_stop
+from tandem.safety.stop_file import StopFile, keep_stop
 from tandem.scenarios.spec import HeldStart
 from tandem.settings import Settings
 

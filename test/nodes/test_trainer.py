@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from scenario_support import nodes_of, run_nodes
-from tandem.follow.learning import training
 from tandem.follow.policy import Policy
+from tandem.follow.training import training
 from tandem.nodes.follow.pairing import Pairing
 
 

@@ -3,7 +3,6 @@ import csv
 import numpy as np
 import pytest
 
-from tandem.plan import graph
 from tandem.plan.bounds import beliefs
 from tandem.plan.bounds.beliefs import BeliefGraph
 from tandem.plan.bounds.branching import FREE, Stack, branch_and_bound, expand, relax
@@ -12,6 +11,7 @@ from tandem.plan.bounds.prover import Prover
 from tandem.plan.dpomdp import read_model
 from tandem.plan.evaluation import exact_value
 from tandem.plan.progress import Progress
+from tandem.plan.solvers import graph
 
 TEAMS = [((3,), (2,), 3), ((2, 2), (2, 2), 3), ((3, 2), (2, 3), 2), ((2, 2, 2), (2, 1, 2), 2)]
 

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tandem.plan.graph import backward, forward, game, layers, nodes, values
-from tandem.plan.graph.game import Game, Payoffs, Rules
-from tandem.plan.graph.layers import UNSEEN, Layers, Occupancies, Prediction
-from tandem.plan.learn.clones import count_moves
 from tandem.plan.policy_graph import PolicyGraph, teams_of
+from tandem.plan.solvers.graph import backward, forward, game, layers, nodes, values
+from tandem.plan.solvers.graph.game import Game, Payoffs, Rules
+from tandem.plan.solvers.graph.layers import UNSEEN, Layers, Occupancies, Prediction
+from tandem.plan.solvers.learn.clones import count_moves
 from tandem.plan.tables import draw, play
 
 WIDEST, STATES = 5, 4

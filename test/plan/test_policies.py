@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from tandem.plan import graph
 from tandem.plan.dpomdp import read_model
 from tandem.plan.evaluation import exact_value
-from tandem.plan.graph.chain import endless_traffic, traffic
-from tandem.plan.graph.layers import Layers
-from tandem.plan.graph.responses import Responder
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.policy import Controller, read_policy, write_policy
 from tandem.plan.policy_graph import PolicyGraph, merge_equivalent, team_policy
 from tandem.plan.progress import Progress
+from tandem.plan.solvers import graph
+from tandem.plan.solvers.graph.chain import endless_traffic, traffic
+from tandem.plan.solvers.graph.layers import Layers
+from tandem.plan.solvers.graph.responses import Responder
 
 
 def random_graphs(model, nodes, rng):

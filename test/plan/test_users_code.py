@@ -11,14 +11,14 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.dpomdp import format_model
-from tandem.plan.environment import Environment
 from tandem.plan.evaluation import evaluate, exact_value
-from tandem.plan.firefighting import Firefighting
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.load import load_problem
 from tandem.plan.model import Model
 from tandem.plan.parallel_env import ProblemEnv
 from tandem.plan.policy import Controller
+from tandem.plan.problems.environment import Environment
+from tandem.plan.problems.firefighting import Firefighting
 from tandem.plan.solving import solve
 
 MANUAL = (Path(__file__).parents[2] / "docs/plan-python.md").read_text()

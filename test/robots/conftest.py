@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from support import PATIENCE, wait_for
-from tandem.robots.links.connection import Connection
+from tandem.links.connection import Connection
 from tandem.robots.motion import Velocity
 from tandem.scenarios.drivers import DRIVERS
 

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from tandem.robots.agreement import Agreement
 from tandem.robots.motion import compose
+from tandem.safety.agreement import Agreement
 
 
 def first_fault(seen, velocity=(0.2, 0, 0), seconds=20, tolerance=0.1):

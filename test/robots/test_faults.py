@@ -8,7 +8,7 @@ import pytest
 from emulators.kinds import KINDS
 from support import wait_for
 from tandem.errors import TandemError
-from tandem.robots.links.connection import Connection
+from tandem.links.connection import Connection
 from tandem.scenarios.drivers import DRIVERS, EpuckParameters
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from robot_types import EPUCK
 from tandem.robots import trails
-from tandem.robots.guard import MotionGuard
 from tandem.robots.motion import STILL, Velocity
+from tandem.safety.guard import MotionGuard
 
 AHEAD = Velocity(0.05, 0, 0.2)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emulators.epuck import floor_readings
-from tandem.follow.course import Course, Pace
+from tandem.follow.task.course import Course, Pace
 from tandem.robots.line import LineFollower
 from tandem.robots.motion import advance
 

@@ -13,10 +13,10 @@ from emulators.robotino import Robotino
 from robot_types import EPUCK, NAO
 from support import wait_for
 from tandem.errors import TandemError
-from tandem.robots.links.epuck.parts import Wheels
-from tandem.robots.links.link import Reading
-from tandem.robots.links.nao import LEAD, NaoLink
-from tandem.robots.links.odometer import Odometer
+from tandem.links.epuck.parts import Wheels
+from tandem.links.link import Reading
+from tandem.links.nao import LEAD, NaoLink
+from tandem.links.odometer import Odometer
 from tandem.robots.motion import Velocity
 from tandem.scenarios.drivers import EpuckParameters, NaoParameters
 from tandem.vision.calibration import Calibration, read_calibration, write_calibration

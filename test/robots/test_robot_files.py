@@ -6,8 +6,8 @@ import trimesh
 
 from robot_types import BOXY_URDF, robot_file
 from tandem.errors import TandemError
-from tandem.follow.learning.request import recipe_from
-from tandem.robots.models import pieces_of
+from tandem.follow.training.request import recipe_from
+from tandem.robots.appearance.models import pieces_of
 from tandem.robots.robot_file import NAMES, read_robot
 
 SIDES = (0.3, 0.2, 0.1)

@@ -8,8 +8,8 @@ import pytest
 from robot_types import ROBOTINO
 from support import wait_for
 from tandem.errors import TandemError
-from tandem.robots.links.connection import Connection
-from tandem.robots.links.link import LinkError, Reading
+from tandem.links.connection import Connection
+from tandem.links.link import LinkError, Reading
 from tandem.robots.motion import STILL, Velocity
 
 AHEAD = Velocity(0.1)

@@ -11,7 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from follow_support import simulated
 from tandem.bags.topics import Message, Topic
 from tandem.errors import TandemError
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.nodes import drawing
 from tandem.nodes.messages import SECOND, to_pose
 from tandem.nodes.topics import type_name

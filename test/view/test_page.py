@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from bag_support import START, header, image, new, read_bag, steps_of, write_bag
 from support import PATIENCE, Process, wait_for
-from tandem.robots.stop_file import StopFile, keep_stop
+from tandem.safety.stop_file import StopFile, keep_stop
 
 FLAGS = "--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"
 RUN = "run", "follow", "--backend", "kinematic", "--view", "--listen", 0

@@ -10,15 +10,15 @@ from rosbags.rosbag2 import CompressionMode
 from bag_support import START, TYPES, camera_info, image, new, write_bag
 from follow_support import simulated
 from tandem import settings
-from tandem.cli.calibrate import calibrate
+from tandem.cli.lab.calibrate import calibrate
+from tandem.cli.lab.track import track
 from tandem.cli.look import look
-from tandem.cli.track import track
 from tandem.errors import TandemError
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision import printing
 from tandem.vision.calibration import Calibration, read_calibration
-from tandem.vision.footage import open_frames
 from tandem.vision.sources import FrameSource
+from tandem.vision.video.footage import open_frames
 from vision import overhead
 from vision.paper import pages
 

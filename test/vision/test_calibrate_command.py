@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from tandem.cli.calibrate import calibrate
+from tandem.cli.lab.calibrate import calibrate
 from tandem.errors import TandemError
 from tandem.vision import printing
-from tandem.vision.calibrating import Calibrator
 from tandem.vision.calibration import read_calibration, write_calibration
-from tandem.vision.recording import recording
+from tandem.vision.calibrator.calibrating import Calibrator
+from tandem.vision.video.recording import recording
 from vision import overhead
 from vision.paper import pages
 
@@ -112,7 +112,7 @@ def test_views_that_cannot_settle_the_lens_are_refused(count, repeats, options, 
 
 
 def test_a_long_recording_keeps_its_most_varied_views(sheet, monkeypatch):
-    monkeypatch.setattr("tandem.vision.calibrating.MAX_VIEWS", 10)
+    monkeypatch.setattr("tandem.vision.calibrator.calibrating.MAX_VIEWS", 10)
     calibrator = Calibrator()
     for image in overhead.board_views(ROBOT, sheet, 10):
         calibrator.add(image)

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from tandem.vision.detection import Detector
-from tandem.vision.dictionaries import marker_image
+from tandem.vision.markers.detection import Detector
+from tandem.vision.markers.dictionaries import marker_image
 from vision import clutter, overhead
 
 

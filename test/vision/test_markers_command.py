@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from tandem.cli.markers import markers
+from tandem.cli.lab.markers import markers
 from tandem.errors import TandemError
-from tandem.follow.course import LINE_WIDTH, Course
-from tandem.vision import board, printing
+from tandem.follow.task.course import LINE_WIDTH, Course
+from tandem.vision import printing
 from tandem.vision.arena import read_arena
+from tandem.vision.calibrator import board
 from vision.paper import pages
 
 ARENA = """\

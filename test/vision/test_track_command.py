@@ -8,11 +8,11 @@ import pytest
 from PIL import ExifTags, Image
 
 from tandem import settings
-from tandem.cli.track import track
+from tandem.cli.lab.track import track
 from tandem.errors import TandemError
 from tandem.vision.calibration import write_calibration
-from tandem.vision.recording import recording
 from tandem.vision.sources import FrameSource
+from tandem.vision.video.recording import recording
 from vision import overhead
 
 VIEW = overhead.View.above(overhead.BARREL.resized(640, 480))

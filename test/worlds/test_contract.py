@@ -5,10 +5,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from tandem.follow.course import Course
-from tandem.follow.staging import follow_scene
 from tandem.follow.standard import CAMERAS, task_for
-from tandem.follow.team import Team
+from tandem.follow.task.course import Course
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.missions.mission import Mission, Site
 from tandem.missions.staging import grid_scene
 from tandem.robots.motion import STILL, Velocity, advance, relative

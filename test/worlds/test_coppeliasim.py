@@ -11,9 +11,9 @@ import pytest
 from emulators.coppeliasim import coppeliasim as emulator
 from follow_support import follow
 from tandem.errors import TandemError
-from tandem.follow.staging import follow_scene
-from tandem.follow.task import Task
-from tandem.follow.team import Team
+from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.robots.motion import relative
 from tandem.worlds.coppeliasim import client, session
 from tandem.worlds.coppeliasim.engine import CoppeliaEngine

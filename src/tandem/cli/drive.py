@@ -38,12 +38,12 @@ def drive(
 ) -> None:
     """Nudge a robot, or with no speeds drive it from the keyboard. `tandem stop` holds it."""
     from tandem import settings
-    from tandem.interrupts import ends_at_once, interrupts
     from tandem.nodes.executables import import_with_ros
     from tandem.robots import hands
     from tandem.robots.motion import Velocity
     from tandem.scenarios.hardware import driver_nodes
     from tandem.scenarios.schema import Robot
+    from tandem.util.interrupts import ends_at_once, interrupts
 
     name = settings.parse(Robot, {"name": name.strip("/")}, "the robot").name
     nudged = (forward, left, turn) != (None, None, None)
@@ -62,8 +62,8 @@ def drive(
 
     made: list[Any] = []
     with ends_at_once(), ExitStack() as stack:
-        runner, by_hand = import_with_ros("runner"), import_with_ros("by_hand")
-        from tandem.nodes.children import children
+        runner, by_hand = import_with_ros("process.runner"), import_with_ros("by_hand")
+        from tandem.nodes.process.children import children
 
         drivers = stack.enter_context(children(driver_nodes({name: driver} if driver else {})))
         interrupted = stack.enter_context(interrupts())

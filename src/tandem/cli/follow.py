@@ -44,10 +44,10 @@ def train(
 ) -> None:
     """Train a policy, and write it with its settings, TensorBoard scalars and a report."""
     from tandem import settings
-    from tandem.follow.learning.request import camera_settings, recipe_from
-    from tandem.follow.learning.run_folder import RunFolder
-    from tandem.interrupts import interrupts
+    from tandem.follow.training.request import camera_settings, recipe_from
+    from tandem.follow.training.run_folder import RunFolder
     from tandem.robots.robot_file import located
+    from tandem.util.interrupts import interrupts
     from tandem.vision.calibration import read_calibration
 
     options = {
@@ -74,7 +74,7 @@ def train(
         changes.setdefault("leader_calibration", str(calibration))
     chosen, pictures = recipe_from(changes, settings_file or "options", RunFolder(out).stored())
 
-    from tandem.follow.learning import training
+    from tandem.follow.training import training
 
     command = shlex.join(["tandem", *(word for word in sys.argv[1:] if word != "--json")])
     with interrupts() as interrupted:
@@ -120,16 +120,17 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score policies beside two baselines, and write a report."""
-    from tandem import files, settings
+    from tandem import settings
     from tandem.follow import agents, evaluation, fit, policy_file
-    from tandem.follow.course import Route
+    from tandem.follow.evaluation.report import HEADINGS, score_rows, write_report
     from tandem.follow.policy import Policy
-    from tandem.follow.report import HEADINGS, score_rows, write_report
-    from tandem.follow.task import Task
-    from tandem.meter import meter
-    from tandem.robots.links.address import USUAL_COPPELIASIM
+    from tandem.follow.task.course import Route
+    from tandem.follow.task.definition import Task
     from tandem.robots.robot_file import read_robot
-    from tandem.user_code import UserCode
+    from tandem.util import files
+    from tandem.util.address import USUAL_COPPELIASIM
+    from tandem.util.meter import meter
+    from tandem.util.user_code import UserCode
     from tandem.worlds.kinematic.textures import read_photos
 
     world, (own, ahead) = (
@@ -212,9 +213,9 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write a policy as one ONNX file, from a grey frame to the sighting and the command."""
-    from tandem import files
     from tandem.follow.export import onnx_file
     from tandem.follow.policy import Policy
+    from tandem.util import files
     from tandem.vision.calibration import read_calibration
 
     if out.suffix.lower() != ".onnx":

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from tandem.cli.lab.track import TopicOption
 from tandem.cli.output import JsonOption, show, table
-from tandem.cli.track import TopicOption
 from tandem.errors import TandemError
 
 PolicyArgument = Annotated[str, Argument(help="A file, a run folder, front, top or epuck2.")]
@@ -30,14 +30,14 @@ def look(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a policy sees in images, a video or a bag, and what it would command."""
-    from tandem import files
-    from tandem.follow import looking
+    from tandem.follow.evaluation import looking
     from tandem.follow.fit import Framer
     from tandem.follow.follower import Follower
-    from tandem.meter import meter
-    from tandem.vision.footage import check_topic, open_frames
-    from tandem.vision.recording import recording
+    from tandem.util import files
+    from tandem.util.meter import meter
     from tandem.vision.sources import FrameSource
+    from tandem.vision.video.footage import check_topic, open_frames
+    from tandem.vision.video.recording import recording
 
     follower, sources = Follower(policy, calibration), looking.files_of(inputs)
     copies, framer = _copies(sources, annotated), follower.framer
@@ -78,9 +78,9 @@ def label(
     as_json: JsonOption = False,
 ) -> None:
     """Propose boxes round the leader in a video, on a contact sheet to check."""
-    from tandem.follow import labelling
+    from tandem.follow.evaluation import labelling
+    from tandem.follow.evaluation.looking import files_of
     from tandem.follow.follower import Follower
-    from tandem.follow.looking import files_of
     from tandem.follow.pictures.yolo import CONTACT_SHEET
 
     labelling.check_folder(out)
@@ -99,7 +99,7 @@ def _copies(sources: list[Path], annotated: Path | None) -> list[Path | None]:
     """Where each source's annotated copy goes."""
     import cv2
 
-    from tandem.vision.recording import CODECS, IMAGE_SUFFIXES
+    from tandem.vision.video.recording import CODECS, IMAGE_SUFFIXES
 
     if annotated is None:
         return [None] * len(sources)

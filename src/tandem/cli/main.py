@@ -4,19 +4,8 @@ import sys
 
 import typer
 
-from tandem.cli import (
-    calibrate,
-    doctor,
-    drive,
-    follow,
-    markers,
-    plan,
-    run,
-    stop,
-    sweep,
-    track,
-    view,
-)
+from tandem.cli import doctor, drive, follow, plan, run, stop, sweep, view
+from tandem.cli.lab import calibrate, markers, track
 from tandem.errors import TandemError
 
 app = typer.Typer(

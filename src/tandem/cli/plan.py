@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tandem import files
 from tandem.cli.output import JsonOption, show
 from tandem.cli.plan_output import draw, drawings, progress_bar, show_value
 from tandem.errors import TandemError
+from tandem.util import files
 
 if TYPE_CHECKING:
     from tandem.plan.problem import Problem
@@ -89,10 +89,11 @@ def solve(
 ) -> None:
     """Find a team policy. Ctrl-C keeps the best so far."""
     from tandem import settings
-    from tandem.plan import es, limits, solving
+    from tandem.plan import limits, solving
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import source_file
     from tandem.plan.policy import POLICY_FILE, write_policy
+    from tandem.plan.solvers import es
 
     es_options = _given(generations=generations, patience=patience, runs=runs, hidden=hidden)
     if es_options and solver != Solver.ES:

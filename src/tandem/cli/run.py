@@ -46,8 +46,8 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run a scenario on ROS 2. Exits with 1 if it does not succeed, or 130 after Ctrl-C."""
-    from tandem.interrupts import ends_at_once, interrupts
     from tandem.nodes.executables import import_with_ros
+    from tandem.util.interrupts import ends_at_once, interrupts
 
     began = time.time()
     options = {
@@ -65,8 +65,8 @@ def run(
     if listen is not None and not view:
         raise TandemError(f"--listen {listen} has no effect without --view; add that")
     with ends_at_once(), ExitStack() as stack:
-        runner = import_with_ros("runner")
-        from tandem.nodes.children import children
+        runner = import_with_ros("process.runner")
+        from tandem.nodes.process.children import children
         from tandem.nodes.watching.aside import aside
         from tandem.scenarios import domain, graph
         from tandem.scenarios.loading import load_scenario
@@ -107,7 +107,7 @@ def run(
 
 
 def _summary(result: "Result") -> str:
-    from tandem.follow.scorecard import score_table
+    from tandem.follow.task.scorecard import score_table
 
     lines = []
     if result.followers and result.resumed_from_step is None:

@@ -14,7 +14,7 @@ def stop(
     as_json: JsonOption = False,
 ) -> None:
     """Stop every robot in this ROS domain. They stay stopped, even if restarted, until released."""
-    from tandem.robots.stop_file import StopFile, keep_stop, stop_path
+    from tandem.safety.stop_file import StopFile, keep_stop, stop_path
 
     file = StopFile()
     if not release:

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from tandem import files
 from tandem.cli import follow as follow_commands
 from tandem.cli.options import world_named
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError
+from tandem.util import files
 
 app = typer.Typer(help="Run several seeds or settings, with one summary.", no_args_is_help=True)
 
@@ -94,10 +94,10 @@ def _sweep(
 ) -> None:
     from tqdm import tqdm
 
-    from tandem.cores import cores
     from tandem.sweep import summary
     from tandem.sweep.jobs import LOG, Job, combinations
     from tandem.sweep.running import run_sweep
+    from tandem.util.cores import cores
 
     if parallel and ray:
         raise TandemError("--jobs is for this computer, and --ray fills the cluster; keep one")

@@ -12,9 +12,9 @@ import numpy as np
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow.standard import check_view, task_for
-from tandem.follow.task import Formation, Observation, Task
+from tandem.follow.task.definition import Formation, Observation, Task
 from tandem.robots.robot_file import read_robot
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 from tandem.vision.frames import FrameStack
 
 Agent = Callable[[np.ndarray], Any]

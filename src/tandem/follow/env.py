@@ -13,9 +13,9 @@ from gymnasium.vector.utils import batch_space
 
 from tandem.errors import TandemError, suggest
 from tandem.follow.agents import Actions, task_from
-from tandem.follow.convoy import SimulatedRuns
-from tandem.follow.kinematic.world import KinematicWorld, Practice, stands_for
-from tandem.follow.task import Observation, Task
+from tandem.follow.simulation.convoy import SimulatedRuns
+from tandem.follow.simulation.world import KinematicWorld, Practice, stands_for
+from tandem.follow.task.definition import Observation, Task
 from tandem.vision.frames import STACK, FrameStack
 
 WORLDS, MOST_WORLDS = ("kinematic", "physics"), 4096

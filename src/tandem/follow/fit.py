@@ -9,9 +9,9 @@ import numpy as np
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
-from tandem.follow.runtime.timing import PERIOD_TOLERANCE
+from tandem.follow.control.timing import PERIOD_TOLERANCE
 from tandem.follow.standard import CAMERAS, check_view, task_for
-from tandem.follow.task import Formation, Task
+from tandem.follow.task.definition import Formation, Task
 from tandem.robots.robot_file import NAMES, shipped
 from tandem.robots.robot_type import RobotType
 from tandem.vision.calibration import Calibration

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from tandem.errors import TandemError
+from tandem.follow.control import end_to_end
+from tandem.follow.control.brain import Brain, Eye, SightAndControl
+from tandem.follow.control.control import Control
+from tandem.follow.control.pilot import Decision, Pilot
+from tandem.follow.control.timing import Thinner
 from tandem.follow.fit import Framer
 from tandem.follow.policy import Policy
-from tandem.follow.runtime import end_to_end
-from tandem.follow.runtime.brain import Brain, Eye, SightAndControl
-from tandem.follow.runtime.control import Control
-from tandem.follow.runtime.pilot import Decision, Pilot
-from tandem.follow.runtime.timing import Thinner
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.vision.frames import STACK, FrameStack
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow import policy_file, tensorfile
-from tandem.follow.runtime import control, end_to_end
-from tandem.follow.runtime.layers import Shapes, Weights
-from tandem.follow.runtime.sight import Sight
-from tandem.follow.task import Task
-from tandem.robots.models import packed
+from tandem.follow.control import control, end_to_end
+from tandem.follow.inference.layers import Shapes, Weights
+from tandem.follow.perception.sight import Sight
+from tandem.follow.task.definition import Task
+from tandem.robots.appearance.models import packed
 
 
 @dataclass(frozen=True)

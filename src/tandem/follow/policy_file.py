@@ -9,9 +9,9 @@ from pydantic import model_validator
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.follow import tensorfile
-from tandem.follow.runtime.architecture import Architecture
-from tandem.follow.runtime.sight import SightShape
-from tandem.follow.task import Task
+from tandem.follow.inference.architecture import Architecture
+from tandem.follow.perception.sight import SightShape
+from tandem.follow.task.definition import Task
 
 KIND = "follow policy"
 FILE_NAME = "policy.safetensors"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tandem.errors import TandemError, suggest
-from tandem.follow.runtime.views import FINDING_FOCAL_LENGTH
-from tandem.follow.task import Task
-from tandem.robots.looks import look_of
+from tandem.follow.perception.views import FINDING_FOCAL_LENGTH
+from tandem.follow.task.definition import Task
+from tandem.robots.appearance.looks import look_of
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import RobotCamera, RobotType
 from tandem.vision.camera import Camera

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from tandem import files
 from tandem.errors import TandemError
+from tandem.util import files
 
 VERSION = 3
 """Earlier versions lack some keys, whose defaults are what they meant."""

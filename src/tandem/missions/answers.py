@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tandem.errors import TandemError, suggest
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 
 
 def blamed(task: object) -> AbstractContextManager[None]:

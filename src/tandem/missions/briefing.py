@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tandem.errors import TandemError
-from tandem.meter import meter
 from tandem.missions import answers
 from tandem.missions.episode import Episode
 from tandem.missions.mission import MAX_CELL, Mission, Site
@@ -15,6 +14,7 @@ from tandem.plan.policy import Controller, TeamPolicy, read_policy
 from tandem.plan.problem import Problem
 from tandem.plan.progress import INTERRUPTED
 from tandem.plan.solving import solve
+from tandem.util.meter import meter
 
 ENDLESS_REHEARSAL = 200
 """Steps."""

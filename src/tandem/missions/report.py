@@ -8,7 +8,7 @@ import numpy as np
 
 from tandem.missions import answers
 from tandem.missions.navigator import Navigator
-from tandem.pages import Page
+from tandem.util.pages import Page
 
 MAX_READINGS = 10_000
 

@@ -11,12 +11,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool, String
 
 from tandem.errors import TandemError
-from tandem.nodes.context import DISCOVERY, lone_node, spin_for
 from tandem.nodes.executables import ONLOOKERS
 from tandem.nodes.kept_stop import ENDED, KEPT, NAMED
+from tandem.nodes.process.context import DISCOVERY, lone_node, spin_for
 from tandem.nodes.stop import STOP
 from tandem.nodes.topics import LATCHED, RELIABLE, name_of
-from tandem.robots.stop_file import RELEASE, StopFile, keep_stop
+from tandem.safety.stop_file import RELEASE, StopFile, keep_stop
 
 _FROM_EVERY_DRIVER = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

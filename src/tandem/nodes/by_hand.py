@@ -16,13 +16,13 @@ from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from tandem.errors import TandemError
 from tandem.nodes.base import OK, TandemNode
-from tandem.nodes.context import DISCOVERY
 from tandem.nodes.messages import pose_of, velocity_of
+from tandem.nodes.process.context import DISCOVERY
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import command_sender, name_of, publishing, rivals, sensor_qos, type_name
 from tandem.robots.hands import Hand
 from tandem.robots.motion import STILL, Velocity, relative, wrap
-from tandem.robots.stop_file import RELEASE
+from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.drivers import DRIVERS, GUARDED, GuardParameters
 from tandem.settings import Settings
 

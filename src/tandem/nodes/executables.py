@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tandem.errors import TandemError
-from tandem.interrupts import interrupts
+from tandem.util.interrupts import interrupts
 
 NODES = {
     "simulator": "follow.simulator:SimulatorNode",
@@ -79,6 +79,6 @@ def serve(executable: str, make: Callable[..., Any] | None = None) -> None:
                     interrupted.guard_robots()
                 return node
 
-            import_with_ros("runner").run_alone(guarded, sys.argv, interrupted)
+            import_with_ros("process.runner").run_alone(guarded, sys.argv, interrupted)
     except TandemError as error:
         sys.exit(f"error: {error}")

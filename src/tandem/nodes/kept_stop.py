@@ -10,7 +10,7 @@ from std_msgs.msg import Bool, String
 from tandem.errors import TandemError
 from tandem.nodes.base import TandemNode
 from tandem.nodes.topics import LATCHED, RELIABLE
-from tandem.robots.stop_file import StopFile, keep_stop
+from tandem.safety.stop_file import StopFile, keep_stop
 
 KEPT, NAMED, ENDED = "/stop/kept", "/stop/kept/name", "/stop/kept/ended"
 

@@ -11,19 +11,19 @@ from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
 from tandem.errors import TandemError
-from tandem.meter import meter
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.messages import SECOND, refilled, to_odometry, to_time
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import RECORDING, RELIABLE, Commands, publishing
-from tandem.robots.guard import MotionGuard
-from tandem.robots.links.address import USUAL_COPPELIASIM
 from tandem.robots.motion import Velocity, compose
 from tandem.robots.robot_type import RobotType
-from tandem.robots.stop_file import RELEASE
 from tandem.robots.trails import Trails
+from tandem.safety.guard import MotionGuard
+from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
 from tandem.settings import Settings
+from tandem.util.address import USUAL_COPPELIASIM
+from tandem.util.meter import meter
 from tandem.worlds.simulator import Simulator
 
 WATCH_PERIOD = 0.2

@@ -10,7 +10,7 @@ from std_msgs.msg import Bool, Int64MultiArray
 
 from tandem.nodes.base import TandemNode
 from tandem.nodes.messages import SECOND
-from tandem.robots.stop_file import RELEASE, StopFile
+from tandem.safety.stop_file import RELEASE, StopFile
 from tandem.scenarios.spec import HeldStart
 
 STOP = "/stop"

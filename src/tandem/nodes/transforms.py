@@ -9,8 +9,8 @@ from nav_msgs.msg import Odometry
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 
-from tandem.follow.task import Task
-from tandem.follow.team import Post, Team
+from tandem.follow.task.definition import Task
+from tandem.follow.task.team import Post, Team
 from tandem.nodes.base import TandemNode
 from tandem.nodes.messages import frame_of, pose_of, stamp_of, to_header, to_pose
 from tandem.nodes.topics import LATCHED, sensor_qos

@@ -8,10 +8,10 @@ from typing import Any
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.plan.dpomdp import read_model
-from tandem.plan.firefighting import Firefighting
 from tandem.plan.grids import TASKS, GridSettings, grid_problem
 from tandem.plan.problem import Problem
-from tandem.user_code import UserCode
+from tandem.plan.problems.firefighting import Firefighting
+from tandem.util.user_code import UserCode
 
 BUILT_IN = (*TASKS, "firefighting")
 
@@ -70,7 +70,7 @@ def users_problem(code: UserCode) -> Problem:
 
 
 def _environment(env: Any, code: UserCode, make: Any) -> Problem:
-    from tandem.plan.environment import Environment
+    from tandem.plan.problems.environment import Environment
 
     if hasattr(env, "agent_iter") or not hasattr(env, "possible_agents"):
         raise TandemError(

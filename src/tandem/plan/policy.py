@@ -11,10 +11,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from tandem import files, settings
+from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
 from tandem.plan.problem import MISSING, Names, Problem, Teams
+from tandem.util import files
 
 
 def _not_a_flag(value: object) -> object:

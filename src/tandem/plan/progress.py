@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tandem.cores import cores
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.policy import TeamPolicy
+from tandem.util.cores import cores
 
 Report = Callable[[float, float], None]
 """Told the seconds so far and the best value so far, several times a second."""

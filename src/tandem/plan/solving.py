@@ -1,11 +1,11 @@
 """The one way in to all the solvers."""
 
 from tandem.errors import TandemError, suggest
-from tandem.plan import es, gradient, graph, learn
 from tandem.plan.limits import TooLargeError
 from tandem.plan.problem import Problem, checked_discount
 from tandem.plan.progress import Budget, Report, Solution
 from tandem.plan.simulation import Simulator, simulator
+from tandem.plan.solvers import es, gradient, graph, learn
 
 SOLVERS = ("graph", "gradient", "learn", "es")
 

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 
 from tandem import settings
 from tandem.errors import TandemError, suggest
-from tandem.robots.model_files import SUFFIXES
-from tandem.robots.models import SHIPPED, measured
+from tandem.robots.appearance.model_files import SUFFIXES
+from tandem.robots.appearance.models import SHIPPED, measured
 from tandem.robots.robot_type import RobotType
 
 NAMES = tuple(sorted(path.stem for path in SHIPPED.glob("*.yaml")))

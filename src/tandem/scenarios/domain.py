@@ -7,8 +7,8 @@ import os
 import socket
 
 from tandem.errors import TandemError
-from tandem.robots.links.claim import Claim, TakenError
-from tandem.robots.stop_file import ros_domain
+from tandem.safety.stop_file import ros_domain
+from tandem.util.claim import Claim, TakenError
 
 LOCALHOST_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 """Laid over the environment, since sourcing Jazzy sets SUBNET there without anyone choosing it."""

@@ -9,18 +9,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from tandem.errors import TandemError
-from tandem.robots.links import address as urls
-from tandem.robots.links.claim import Claim
-from tandem.robots.links.connection import CONNECT_TIMEOUT
-from tandem.robots.links.epuck.lens import SERIAL, WIFI, Window, lens_for
-from tandem.robots.links.epuck.sercom import SercomLink
-from tandem.robots.links.epuck.wifi import WifiLink
-from tandem.robots.links.link import Link
-from tandem.robots.links.nao import NaoLink, NaoOptions
-from tandem.robots.links.robotino import RobotinoLink
+from tandem.links.connection import CONNECT_TIMEOUT
+from tandem.links.epuck.lens import SERIAL, WIFI, Window, lens_for
+from tandem.links.epuck.sercom import SercomLink
+from tandem.links.epuck.wifi import WifiLink
+from tandem.links.link import Link
+from tandem.links.nao import NaoLink, NaoOptions
+from tandem.links.robotino import RobotinoLink
 from tandem.robots.robot_file import Named, shipped
 from tandem.robots.robot_type import RobotType, Wheels
 from tandem.scenarios.spec import HeldStart
+from tandem.util import address as urls
+from tandem.util.claim import Claim
 from tandem.vision.calibration import Calibration, read_calibration
 
 EPUCK, ROBOTINO = shipped("epuck"), shipped("robotino")

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from tandem.follow import policy_file
-from tandem.follow.course import Route
-from tandem.follow.team import MAX_ROBOTS, Change
+from tandem.follow.task.course import Route
+from tandem.follow.task.team import MAX_ROBOTS, Change
 from tandem.robots import robot_file
 from tandem.scenarios.drivers import topic_name
 from tandem.scenarios.overhead import Overhead

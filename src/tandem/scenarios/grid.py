@@ -13,7 +13,7 @@ from tandem.plan.grids import GridSettings, read_map
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
 from tandem.scenarios.schema import Idle, Robot, Scenario
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 from tandem.worlds.disturbance import NO_ERRORS
 
 LARGEST_ROBOTINO = 0.45

@@ -10,7 +10,7 @@ from tandem.missions.tasks import SHIPPED as GRID_TASKS
 from tandem.scenarios.follow import FollowScenario
 from tandem.scenarios.grid import GridScenario
 from tandem.scenarios.idle import check_effect
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 AnyScenario = FollowScenario | GridScenario

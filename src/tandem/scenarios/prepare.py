@@ -7,17 +7,17 @@ from typing import Any
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import fit, policy_file
-from tandem.follow.learning.request import recipe_for_topics
-from tandem.follow.learning.run_folder import RunFolder
-from tandem.follow.staging import follow_arena, follow_scene
-from tandem.follow.task import Task
-from tandem.follow.team import Post, Team
-from tandem.follow.trial import check_fit_for_hardware
+from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_arena, follow_scene
+from tandem.follow.task.team import Post, Team
+from tandem.follow.training.request import recipe_for_topics
+from tandem.follow.training.run_folder import RunFolder
 from tandem.missions.briefing import Briefing, brief, check_room
 from tandem.missions.mission import PAPER_CELL, Mission, Site
 from tandem.missions.staging import grid_arena
 from tandem.robots.robot_file import read_robot, shipped
 from tandem.robots.robot_type import RobotType
+from tandem.safety.trial import check_fit_for_hardware
 from tandem.scenarios.drivers import EpuckParameters
 from tandem.scenarios.follow import FINE_TUNING, FollowRobot, FollowScenario, Training
 from tandem.scenarios.grid import LARGEST_ROBOTINO, GridScenario

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from tandem.follow.scorecard import Score, TeamScore
+from tandem.follow.task.scorecard import Score, TeamScore
 
 
 class Tracked(TeamScore):

@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, field_validator
 
-from tandem.robots.links.address import COPPELIASIM_URLS, USUAL_COPPELIASIM, parse_address
 from tandem.scenarios.domain import LOCALHOST_ONLY
 from tandem.settings import Settings
+from tandem.util.address import COPPELIASIM_URLS, USUAL_COPPELIASIM, parse_address
 from tandem.worlds.engines import SIMULATORS
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tandem.follow.team import Lineup
+from tandem.follow.task.team import Lineup
 from tandem.scenarios.prepare import Following, Prepared
 from tandem.scenarios.schema import Scenario
 from tandem.scenarios.spec import RECORDED, UNTIMED, NodeSpec

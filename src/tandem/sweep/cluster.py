@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.sweep.jobs import Job, Result, execute
+from tandem.util import files
 
 
 def _execute_remotely(job: Job, start: str) -> tuple[Result, dict[str, bytes]]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from tandem import files
-from tandem.cores import cores
 from tandem.errors import TandemError
 from tandem.sweep.cluster import on_ray
 from tandem.sweep.jobs import LOG, Job, Result, execute
+from tandem.util import files
+from tandem.util.cores import cores
 
 RESULT = "result.json"
 

@@ -6,9 +6,9 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from tandem import files
-from tandem.spreadsheets import inert
 from tandem.sweep.jobs import Job, Result
+from tandem.util import files
+from tandem.util.spreadsheets import inert
 
 
 def kind_of(figures: Sequence[str]) -> files.Kind:

@@ -12,7 +12,7 @@ from tandem.bags.topics import IMAGES
 from tandem.errors import TandemError
 from tandem.view.description import Description, Post
 from tandem.view.timeline import Timeline
-from tandem.vision.ros_cameras import rgb_of
+from tandem.vision.video.ros_cameras import rgb_of
 
 WIDTH, MOST_CAMERAS = 420, 16
 GREEN = (40, 220, 60)

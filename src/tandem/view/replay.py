@@ -6,7 +6,7 @@ from typing import Any
 
 from tandem.bags.reader import Bag
 from tandem.errors import TandemError
-from tandem.meter import meter
+from tandem.util.meter import meter
 from tandem.view.description import stored_description
 from tandem.view.page import Page
 from tandem.view.server import Server

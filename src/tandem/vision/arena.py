@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from tandem import settings
-from tandem.vision import dictionaries
+from tandem.vision.markers import dictionaries
 
 SQUARE = np.array([0.5 + 0.5j, 0.5 - 0.5j, -0.5 - 0.5j, -0.5 + 0.5j])
 """A unit marker's corners as x + iy, clockwise from its top left, with its top edge facing +x."""

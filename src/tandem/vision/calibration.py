@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from tandem import files, settings
+from tandem import settings
 from tandem.errors import TandemError
+from tandem.util import files
 from tandem.vision.calibration_layouts import Stated, parse_layout
 from tandem.vision.camera import Camera
 

@@ -17,8 +17,9 @@ from matplotlib.path import Path as Outline
 from matplotlib.style import context
 from matplotlib.transforms import Affine2D
 
-from tandem import files
-from tandem.vision import board, dictionaries
+from tandem.util import files
+from tandem.vision.calibrator import board
+from tandem.vision.markers import dictionaries
 
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}
 EDGE, FOOT = 10.0, 26.0

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tandem import files
 from tandem.errors import TandemError
+from tandem.util import files
 from tandem.vision.pixels import decoded
 
 MAX_IMAGE_BYTES = 200_000_000

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tandem.vision.alignment import side_lengths
-from tandem.vision.anchoring import Anchoring, Fix
 from tandem.vision.arena import SQUARE, Arena, RobotMarker
 from tandem.vision.calibration import Calibration
-from tandem.vision.camera_pose import AnchorView, CameraPose
-from tandem.vision.detection import MIRRORED, Detector, Sighting
+from tandem.vision.extrinsics.anchoring import Anchoring, Fix
+from tandem.vision.extrinsics.camera_pose import AnchorView, CameraPose
+from tandem.vision.markers.alignment import side_lengths
+from tandem.vision.markers.detection import MIRRORED, Detector, Sighting
 
 MAX_SIZE_ERROR, MAX_SIZE_ERROR_SCALED = 0.03, 0.01
 """How much larger or smaller than its `size` a marker may seem. The second is for a calibration

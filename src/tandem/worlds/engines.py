@@ -1,7 +1,7 @@
 """The choice of engine. Each is imported only if it is chosen."""
 
 from tandem.errors import TandemError, suggest
-from tandem.robots.links.address import USUAL_COPPELIASIM
+from tandem.util.address import USUAL_COPPELIASIM
 from tandem.worlds.scene import Scene
 from tandem.worlds.simulator import Simulator
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tandem.errors import TandemError
-from tandem.robots.meshes import Colour, Piece, ribbon
+from tandem.robots.appearance.meshes import Colour, Piece, ribbon
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import RobotType
 from tandem.settings import Settings

@@ -19,7 +19,7 @@ from emulators.coppeliasim.things import (
     matrix_of,
     pose_of,
 )
-from tandem.egl import mujoco
+from tandem.util.egl import mujoco
 
 GEOMS = mujoco.mjtGeom
 

@@ -6,14 +6,14 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from tandem import files
 from tandem.follow.export import pilot
 from tandem.follow.export.parts import Memory, shrink
 from tandem.follow.export.views import sampled
 from tandem.follow.fit import rectifier_for
+from tandem.follow.inference.graph import Tensor, given, model_of, op
 from tandem.follow.policy import Policy
-from tandem.follow.runtime.graph import Tensor, given, model_of, op
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
+from tandem.util import files
 from tandem.vision.calibration import Calibration
 
 PRODUCER = "tandem follow export"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tandem.follow.runtime.graph import Tensor, given
+from tandem.follow.inference.graph import Tensor, given
 
 
 class Memory:

@@ -5,17 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tandem.follow.control import control, end_to_end
+from tandem.follow.control.pilot import BLOCKED_ABOVE
+from tandem.follow.control.safety import nearest_gap
 from tandem.follow.export import safety
 from tandem.follow.export.parts import Memory, Place
 from tandem.follow.export.sight import Sightings, sightings
 from tandem.follow.export.steering import Steering
 from tandem.follow.export.tracking import Leader, Tracker
+from tandem.follow.inference.graph import Tensor, op
 from tandem.follow.policy import Policy
-from tandem.follow.runtime import control, end_to_end
-from tandem.follow.runtime.graph import Tensor, op
-from tandem.follow.runtime.pilot import BLOCKED_ABOVE
-from tandem.follow.runtime.safety import nearest_gap
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision.frames import STACK
 
 Steer = Callable[[Leader, Tensor], Tensor]

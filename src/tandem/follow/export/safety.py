@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tandem.follow.control import safety as plain
 from tandem.follow.export.parts import Memory, blur, shrink
-from tandem.follow.runtime import safety as plain
-from tandem.follow.runtime.graph import Tensor, op, whole
-from tandem.follow.task import Task
+from tandem.follow.inference.graph import Tensor, op, whole
+from tandem.follow.task.definition import Task
 
 PRIME = 16_777_213
 """The largest that float32 holds along with every smaller whole number."""

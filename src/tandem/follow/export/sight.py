@@ -6,12 +6,12 @@ import numpy as np
 
 from tandem.follow.export.parts import Place
 from tandem.follow.export.views import View, corrected, corrections
-from tandem.follow.runtime import sight as plain
-from tandem.follow.runtime.geometry import TOP_SIZE_TOLERANCE, Geometry
-from tandem.follow.runtime.graph import Tensor, op, whole
-from tandem.follow.runtime.layers import shrunk
-from tandem.follow.runtime.views import SHIFT_UNIT, limited
-from tandem.follow.task import Task
+from tandem.follow.inference.graph import Tensor, op, whole
+from tandem.follow.inference.layers import shrunk
+from tandem.follow.perception import sight as plain
+from tandem.follow.perception.geometry import TOP_SIZE_TOLERANCE, Geometry
+from tandem.follow.perception.views import SHIFT_UNIT, limited
+from tandem.follow.task.definition import Task
 
 NEVER = -1e9
 """Log odds."""

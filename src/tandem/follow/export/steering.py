@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tandem.follow.control import steering as plain
 from tandem.follow.export.parts import Memory, Place
-from tandem.follow.runtime import steering as plain
-from tandem.follow.runtime.graph import Tensor
-from tandem.follow.task import Task
+from tandem.follow.inference.graph import Tensor
+from tandem.follow.task.definition import Task
 from tandem.vision.frames import STACK
 
 

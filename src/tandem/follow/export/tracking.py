@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tandem.follow.control import tracking as plain
 from tandem.follow.export.parts import Memory, Place
 from tandem.follow.export.sight import Sightings
-from tandem.follow.runtime import tracking as plain
-from tandem.follow.runtime.graph import Tensor
-from tandem.follow.task import Task
+from tandem.follow.inference.graph import Tensor
+from tandem.follow.task.definition import Task
 
 
 class Leader(NamedTuple):

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from tandem.follow.export.parts import blur, shrink
-from tandem.follow.runtime import views
-from tandem.follow.runtime.graph import Tensor, op, whole
+from tandem.follow.inference.graph import Tensor, op, whole
+from tandem.follow.perception import views
 from tandem.vision.camera import Camera
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from tandem.follow.runtime.layers import Layer, Shapes, padding
+from tandem.follow.inference.layers import Layer, Shapes, padding
 
 FIRST_GAIN = 0.9
 """Below He's 1.41: SOAP learns sooner from small weights."""

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from tandem.follow.control import control
+from tandem.follow.inference.architecture import Architecture
 from tandem.follow.networks.layers import Layers
 from tandem.follow.networks.network_input import network_input, network_input_bfloat16
-from tandem.follow.runtime import control
-from tandem.follow.runtime.architecture import Architecture
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision.frames import STACK
 
 if TYPE_CHECKING:
-    from tandem.follow.learning.replay import Batch
+    from tandem.follow.training.replay import Batch
 
 
 class Output(NamedTuple):

@@ -13,9 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from tandem.follow.networks.network import Output, PaperNetwork, combined
-from tandem.follow.runtime.architecture import Architecture
-from tandem.follow.runtime.end_to_end import (
+from tandem.follow.control.end_to_end import (
     COMMAND_GAIN,
     COMMANDS,
     CONTRAST_UNIT,
@@ -27,10 +25,12 @@ from tandem.follow.runtime.end_to_end import (
     REACH,
     VALUING,
 )
-from tandem.follow.task import Task
+from tandem.follow.inference.architecture import Architecture
+from tandem.follow.networks.network import Output, PaperNetwork, combined
+from tandem.follow.task.definition import Task
 
 if TYPE_CHECKING:
-    from tandem.follow.learning.replay import Batch
+    from tandem.follow.training.replay import Batch
 
 
 def network_for(architecture: Architecture, task: Task) -> PaperNetwork:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tandem.robots.looks import Look
-from tandem.robots.solids import BALL, BOX, CYLINDER, Mesh, Paint, Shape, Solid, layer
+from tandem.robots.appearance.looks import Look
+from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Mesh, Paint, Shape, Solid, layer
 
 
 def decoy(rng: random.Random, leader: Look, from_above: bool) -> Sequence[Shape]:

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from tandem.follow.perception import views
+from tandem.follow.perception.geometry import Geometry
+from tandem.follow.perception.sight import Sight
 from tandem.follow.pictures.faults import develop
 from tandem.follow.pictures.picture import Label, Picture, share_in_frame
 from tandem.follow.pictures.sprites import Sprite
 from tandem.follow.pictures.studio import Own
 from tandem.follow.pictures.yolo import Boxed
-from tandem.follow.runtime import views
-from tandem.follow.runtime.geometry import Geometry
-from tandem.follow.runtime.sight import Sight
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 
 MOST_CUT_OUTS, CUT_OUT_PIXELS, CUT_OUT_MARGIN = 40, 64, 1.3
 

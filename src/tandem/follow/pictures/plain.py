@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from tandem.follow.perception.geometry import Geometry
 from tandem.follow.pictures.picture import Label, Picture, share_in_frame
-from tandem.follow.runtime.geometry import Geometry
-from tandem.follow.staging import follow_scene
-from tandem.follow.task import Task
-from tandem.follow.team import Team
+from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.worlds.kinematic.plain import PlainView
 
 

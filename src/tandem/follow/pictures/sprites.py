@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tandem.follow.runtime.geometry import apparent_size, middle_height
-from tandem.follow.runtime.views import close_up_warp
-from tandem.robots.looks import Look
-from tandem.robots.solids import Mesh, Shape
+from tandem.follow.perception.geometry import apparent_size, middle_height
+from tandem.follow.perception.views import close_up_warp
+from tandem.robots.appearance.looks import Look
+from tandem.robots.appearance.solids import Mesh, Shape
 from tandem.vision.camera import looking
 from tandem.worlds.kinematic import rays
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tandem.follow.perception.sight import SMALLEST_RADIUS
+from tandem.follow.perception.views import FINDING_FOCAL_LENGTH, turned_to
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.decoys import decoy
 from tandem.follow.pictures.faults import develop
 from tandem.follow.pictures.picture import Label, Picture, share_in_frame
 from tandem.follow.pictures.sprites import Sprite, draw_sprite
-from tandem.follow.runtime.sight import SMALLEST_RADIUS
-from tandem.follow.runtime.views import FINDING_FOCAL_LENGTH, turned_to
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.vision.camera import looking
 
 PITCH, ROLL = math.radians(3), math.radians(1.2)

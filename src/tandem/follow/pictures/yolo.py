@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.follow.fit import Framer
+from tandem.util import files
 from tandem.vision.sources import read_image
 from tandem.worlds.kinematic.textures import PHOTO_SUFFIXES
 

@@ -16,7 +16,7 @@ from tandem.plan import limits
 from tandem.plan.grids import GridSettings
 from tandem.plan.load import BUILT_IN, load_problem
 from tandem.plan.problem import Problem
-from tandem.user_code import UserCode
+from tandem.util.user_code import UserCode
 
 SHIPPED: dict[str, type[TeamTask]] = {
     "meet": Meet,

@@ -10,20 +10,20 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
 from tandem.errors import TandemError
-from tandem.interrupts import ends_at_once
-from tandem.nodes.context import DISCOVERY, lone_node, spin_for
 from tandem.nodes.doctor import links, wiring
 from tandem.nodes.doctor.finding import Finding
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead, film
 from tandem.nodes.doctor.wiring import Topic
+from tandem.nodes.process.context import DISCOVERY, lone_node, spin_for
 from tandem.nodes.topics import RELIABLE, sensor_qos
-from tandem.robots.stop_file import RELEASE, StopFile
+from tandem.safety.stop_file import RELEASE, StopFile
 from tandem.scenarios import graph
 from tandem.scenarios.drivers import EpuckParameters, GuardParameters
 from tandem.scenarios.grid import GridScenario
 from tandem.scenarios.hardware import Drivers
 from tandem.scenarios.loading import AnyScenario
 from tandem.scenarios.prepare import Cast, Following, cast_of, prepare
+from tandem.util.interrupts import ends_at_once
 from tandem.vision.arena import read_arena
 from tandem.vision.calibration import Calibration, read_calibration
 

@@ -8,15 +8,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.follow import fit
+from tandem.follow.control.safety import image_fault
+from tandem.follow.control.timing import fast_enough
+from tandem.follow.control.tracking import SURE
 from tandem.follow.policy import Policy, shipped_sight
-from tandem.follow.runtime.safety import image_fault
-from tandem.follow.runtime.timing import fast_enough
-from tandem.follow.runtime.tracking import SURE
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.nodes.doctor.finding import Finding
+from tandem.util import files
 from tandem.vision.arena import Arena
 from tandem.vision.calibration import Calibration
 from tandem.vision.sources import FrameSource

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from tandem.errors import TandemError
+from tandem.links.connection import MAX_SILENCE, Connection
+from tandem.links.link import Reading
+from tandem.links.nao import import_qi
 from tandem.nodes.doctor.finding import Finding
 from tandem.nodes.doctor.footage import Footage
 from tandem.robots.line import line_offset
-from tandem.robots.links.connection import MAX_SILENCE, Connection
-from tandem.robots.links.link import Reading
-from tandem.robots.links.nao import import_qi
 from tandem.scenarios.drivers import DriverParameters, EpuckParameters, NaoParameters
 
 

@@ -14,7 +14,7 @@ from tandem.nodes.doctor.footage import Footage
 from tandem.nodes.images import on_camera_info
 from tandem.nodes.messages import SECOND, stamp_of
 from tandem.nodes.topics import name_of, on_large_images, sensor_qos, type_name
-from tandem.vision.ros_cameras import calibration_of, grey_of
+from tandem.vision.video.ros_cameras import calibration_of, grey_of
 
 
 class Topic(NamedTuple):

@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 from nav_msgs.msg import Odometry
 
+from tandem.links.connection import Connection
+from tandem.links.link import Link, Reading
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.kept_stop import Keeper
 from tandem.nodes.messages import SECOND, to_odometry
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import RELIABLE, Commands, process_of, publishing
-from tandem.robots.links.connection import Connection
-from tandem.robots.links.link import Link, Reading
 from tandem.robots.motion import STILL, Velocity
-from tandem.robots.stop_file import RELEASE
+from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.drivers import DriverParameters
 
 SETTLING = 0.5

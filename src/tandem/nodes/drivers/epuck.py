@@ -5,12 +5,12 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import UInt16MultiArray
 
+from tandem.links.epuck.lens import Window
+from tandem.links.link import Link, Reading
 from tandem.nodes.drivers.base import DriverNode
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import frame_of, to_header
 from tandem.nodes.topics import RELIABLE
-from tandem.robots.links.epuck.lens import Window
-from tandem.robots.links.link import Link, Reading
 from tandem.scenarios.drivers import EpuckParameters
 
 

@@ -8,11 +8,11 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
-from tandem.nodes.context import DISCOVERY, lone_node
+from tandem.links.link import LINK_TIMEOUT, Link, LinkError, Reading
 from tandem.nodes.drivers.base import DriverNode
 from tandem.nodes.messages import frame_of, pose_of, to_header, to_twist, velocity_of
+from tandem.nodes.process.context import DISCOVERY, lone_node
 from tandem.nodes.topics import RELIABLE, name_of, rivals, sensor_qos, type_name
-from tandem.robots.links.link import LINK_TIMEOUT, Link, LinkError, Reading
 from tandem.robots.motion import STILL, Velocity
 from tandem.scenarios.drivers import GUARDED, GuardParameters
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tandem.links.link import Link
+from tandem.links.nao import NaoLink, NaoOptions, import_qi
 from tandem.nodes.drivers.base import DriverNode
-from tandem.robots.links.link import Link
-from tandem.robots.links.nao import NaoLink, NaoOptions, import_qi
 from tandem.scenarios.drivers import NaoParameters
 
 

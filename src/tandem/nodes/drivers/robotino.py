@@ -6,10 +6,10 @@ from typing import Any
 
 from std_msgs.msg import Bool
 
+from tandem.links.link import Reading
 from tandem.nodes.drivers.base import DriverNode
 from tandem.nodes.topics import RELIABLE
-from tandem.robots.guard import COMMAND_TIMEOUT
-from tandem.robots.links.link import Reading
+from tandem.safety.guard import COMMAND_TIMEOUT
 from tandem.scenarios.drivers import RobotinoParameters
 
 MAX_PUSH_SPEED = 0.1

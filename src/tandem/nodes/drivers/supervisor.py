@@ -12,8 +12,8 @@ from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.messages import pose_of
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import sensor_qos
-from tandem.robots.agreement import Agreement
-from tandem.robots.stop_file import RELEASE
+from tandem.safety.agreement import Agreement
+from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
 from tandem.scenarios.spec import HeldStart
 

@@ -5,8 +5,8 @@ import functools
 from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from rclpy.node import Node
 
-from tandem.follow.task import Formation
-from tandem.follow.team import Lineup, Team
+from tandem.follow.task.definition import Formation
+from tandem.follow.task.team import Lineup, Team
 from tandem.nodes.messages import frame_of, to_header
 from tandem.nodes.topics import LATCHED
 

@@ -11,16 +11,16 @@ from pydantic import Field
 from rclpy.subscription import Subscription
 from std_msgs.msg import UInt16MultiArray
 
-from tandem.follow.course import Course, Pace
-from tandem.follow.leading import PathFollower
+from tandem.follow.task.course import Course, Pace
+from tandem.follow.task.leading import PathFollower
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.follow.crew import Crew
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.topics import Commander, Commands, sensor_qos
-from tandem.robots.guard import COMMAND_TIMEOUT
 from tandem.robots.line import LineFollower
 from tandem.robots.motion import STILL, Velocity
 from tandem.robots.robot_file import Named, shipped
+from tandem.safety.guard import COMMAND_TIMEOUT
 from tandem.scenarios.schema import Robot
 from tandem.settings import Settings
 

@@ -10,8 +10,8 @@ from geometry_msgs.msg import Point, PoseStamped
 from nav_msgs.msg import Odometry
 from visualization_msgs.msg import Marker
 
-from tandem.follow.course import LINE_WIDTH
-from tandem.follow.task import Formation, Task
+from tandem.follow.task.course import LINE_WIDTH
+from tandem.follow.task.definition import Formation, Task
 from tandem.nodes import drawing
 from tandem.nodes.canvas import CanvasNode
 from tandem.nodes.follow.formations import Watched, keep_up

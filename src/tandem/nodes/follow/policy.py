@@ -10,11 +10,11 @@ from rclpy.parameter import Parameter
 
 from tandem import settings
 from tandem.errors import TandemError
+from tandem.follow.control.safety import State
 from tandem.follow.fit import posted
 from tandem.follow.follower import pilots
 from tandem.follow.policy import Policy
-from tandem.follow.runtime.safety import State
-from tandem.follow.team import Change
+from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.follow.formations import TOPIC, to_formation
 from tandem.nodes.follow.stacks import StackFeed

@@ -8,9 +8,9 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from tandem.errors import TandemError
 from tandem.follow import policy_file
+from tandem.follow.control.timing import Thinner
 from tandem.follow.fit import Framer
-from tandem.follow.runtime.timing import Thinner
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.follow.stacks import StackSource
 from tandem.nodes.images import on_camera_info
@@ -19,7 +19,7 @@ from tandem.nodes.topics import on_large_images, sensor_qos
 from tandem.settings import Settings
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.vision.frames import FrameStack
-from tandem.vision.ros_cameras import DamagedImageError, calibration_of, grey_of
+from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, grey_of
 
 SMALL_IMAGE = 128_000
 """Pixels. At four bytes each they fill Fast DDS's shared memory, and best effort loses more."""

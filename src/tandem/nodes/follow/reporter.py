@@ -6,14 +6,14 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile
 
-from tandem import files
 from tandem.errors import TandemError
-from tandem.follow.run_report import RunLog, write_run_report
-from tandem.follow.team import Team
+from tandem.follow.evaluation.run_report import RunLog, write_run_report
+from tandem.follow.task.team import Team
 from tandem.nodes.base import OK, TandemNode
 from tandem.nodes.follow.formations import Watched
 from tandem.nodes.messages import SECOND
 from tandem.scenarios.result import Result
+from tandem.util import files
 
 _VERDICTS = {True: "success", False: "no success", None: "not judged"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sensor_msgs.msg import MultiDOFJointState
 
-from tandem.follow.scorecard import Scorecard
+from tandem.follow.task.scorecard import Scorecard
 from tandem.nodes.base import OK, TandemNode
 from tandem.nodes.follow.formations import keep_up
 from tandem.nodes.follow.reporter import Reported, Reporter

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 
-from tandem.follow.scorecard import Score
-from tandem.follow.task import mean_errors
+from tandem.follow.task.definition import mean_errors
+from tandem.follow.task.scorecard import Score
 from tandem.nodes.base import TandemNode
 from tandem.nodes.follow.formations import keep_up
 from tandem.nodes.follow.reporter import Reported, Reporter

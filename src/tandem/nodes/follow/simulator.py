@@ -8,10 +8,10 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_srvs.srv import Trigger
 
 from tandem.errors import TandemError
-from tandem.follow.convoy import Convoy
-from tandem.follow.scorecard import Scorecard
-from tandem.follow.staging import follow_scene
-from tandem.follow.team import Team
+from tandem.follow.simulation.convoy import Convoy
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.scorecard import Scorecard
+from tandem.follow.task.team import Team
 from tandem.nodes.follow.formations import keep_up
 from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.images import to_camera_info, to_image

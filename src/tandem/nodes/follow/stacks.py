@@ -13,9 +13,9 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from tandem.errors import TandemError
+from tandem.follow.control.timing import Lateness, RateCheck
 from tandem.follow.fit import rate_fault
-from tandem.follow.runtime.timing import Lateness, RateCheck
-from tandem.follow.task import Task
+from tandem.follow.task.definition import Task
 from tandem.nodes.base import ERROR, Silence, TandemNode
 from tandem.nodes.images import to_image
 from tandem.nodes.messages import SECOND, stamp_of

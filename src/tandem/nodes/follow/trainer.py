@@ -12,13 +12,13 @@ from pydantic import Field
 from std_srvs.srv import Trigger
 
 from tandem.errors import TandemError
-from tandem.follow.learning.request import recipe_for_topics
-from tandem.follow.learning.run_folder import RunFolder
-from tandem.follow.runtime.brain import Eye, reading_of
-from tandem.follow.runtime.control import READING
-from tandem.follow.runtime.safety import CameraWatch, nearest_gap
-from tandem.follow.runtime.tracking import LIKELY
-from tandem.follow.task import Observation
+from tandem.follow.control.brain import Eye, reading_of
+from tandem.follow.control.control import READING
+from tandem.follow.control.safety import CameraWatch, nearest_gap
+from tandem.follow.control.tracking import LIKELY
+from tandem.follow.task.definition import Observation
+from tandem.follow.training.request import recipe_for_topics
+from tandem.follow.training.run_folder import RunFolder
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.follow.pairing import Pairing
 from tandem.nodes.follow.stacks import StackFeed
@@ -59,7 +59,7 @@ class TrainerNode(TandemNode[TrainerParameters]):
         self._lockstep = lockstep
         command = f"the trainer node, with the settings in {self._folder.settings}"
         # Only now, since the recipe says what to install if PyTorch is missing.
-        from tandem.follow.learning import training
+        from tandem.follow.training import training
 
         self._run = self._cleanup.enter_context(training.opened(self._folder, recipe, command))
         self._outcome = functools.partial(training.outcome, self._folder, recipe)

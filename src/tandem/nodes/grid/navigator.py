@@ -16,7 +16,6 @@ from pydantic import Field
 from sensor_msgs.msg import MultiDOFJointState
 from std_msgs.msg import Bool, UInt32
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.missions.mission import Site, Steps
 from tandem.missions.navigator import Navigator
@@ -30,9 +29,10 @@ from tandem.nodes.overhead.feeds import POSES, poses_of
 from tandem.nodes.stop import Stop
 from tandem.nodes.topics import LATCHED, RELIABLE, RIVALS_PERIOD, command_sender, rivals, sensor_qos
 from tandem.robots.motion import STILL, Velocity
-from tandem.robots.stop_file import RELEASE
+from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
 from tandem.scenarios.spec import HeldStart
+from tandem.util import files
 
 PERIOD = 0.05
 """Seconds between commands, unless in lockstep."""

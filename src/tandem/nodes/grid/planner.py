@@ -8,7 +8,6 @@ from pydantic import Field
 from std_msgs.msg import UInt32
 
 from tandem.errors import TandemError
-from tandem.interrupts import ends_at_once
 from tandem.missions.briefing import brief
 from tandem.missions.mission import Mission, Steps
 from tandem.nodes.base import OK, TandemNode
@@ -16,6 +15,7 @@ from tandem.nodes.grid.team import SOLVED, STEP
 from tandem.nodes.topics import LATCHED
 from tandem.plan.policy import AgentPolicy, Controller, read_policy
 from tandem.settings import Settings
+from tandem.util.interrupts import ends_at_once
 
 
 class PlannerParameters(Settings):

@@ -19,8 +19,8 @@ from tandem.settings import Settings
 from tandem.vision.annotation import annotate
 from tandem.vision.arena import Arena, read_arena
 from tandem.vision.calibration import Calibration, read_calibration
-from tandem.vision.ros_cameras import DamagedImageError, calibration_of, grey_of
 from tandem.vision.tracker import Tracker, Tracking
+from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, grey_of
 from tandem.worlds.disturbance import Disturbance
 
 PATIENCE = 1.0

@@ -13,9 +13,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from tandem.errors import TandemError
-from tandem.interrupts import interrupts
 from tandem.nodes.executables import import_with_ros
 from tandem.scenarios.spec import NodeSpec
+from tandem.util.interrupts import interrupts
 
 ENDING_TIMEOUT = 3.0
 
@@ -67,7 +67,7 @@ def _serve(ready: int) -> None:
             os.write(ready, b"!")
 
         threading.Thread(target=await_the_parents_end, daemon=True).start()
-        import_with_ros("runner").run_graph(specs, ended, check=tell_the_parent)
+        import_with_ros("process.runner").run_graph(specs, ended, check=tell_the_parent)
 
 
 if __name__ == "__main__":

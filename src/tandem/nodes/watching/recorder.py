@@ -11,7 +11,6 @@ from typing import Any
 from pydantic import Field
 from std_msgs.msg import String
 
-from tandem import files
 from tandem.bags.recording import MB, Recording
 from tandem.bags.topics import COMMANDS, DISARMED, IMAGES, Message, Topic
 from tandem.bags.writer import BagWriter
@@ -24,6 +23,7 @@ from tandem.nodes.topics import LATCHED, RECORDING
 from tandem.nodes.watching.listener import Listener
 from tandem.scenarios.result import Result
 from tandem.settings import Settings
+from tandem.util import files
 from tandem.view.description import METADATA, Description
 
 PERIOD = 0.25

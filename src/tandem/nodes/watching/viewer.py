@@ -12,7 +12,7 @@ from tandem.errors import TandemError
 from tandem.nodes.base import TandemNode
 from tandem.nodes.stop import Stop
 from tandem.nodes.watching.listener import CLOCK, Listener
-from tandem.robots.stop_file import keep_stop, ros_domain
+from tandem.safety.stop_file import keep_stop, ros_domain
 from tandem.settings import Settings
 from tandem.view.description import Description
 from tandem.view.page import Page

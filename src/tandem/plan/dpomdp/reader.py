@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.dpomdp.assignments import Assignments
@@ -16,6 +15,7 @@ from tandem.plan.dpomdp.header import KEYWORDS, Header
 from tandem.plan.dpomdp.syntax import Axis, LineError, Statement, number, numbers, statements
 from tandem.plan.model import Model, RowSumError
 from tandem.plan.problem import Floats
+from tandem.util import files
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_REWARD_OUTCOMES = 10 * limits.MAX_ENTRIES

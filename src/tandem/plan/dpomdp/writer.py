@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.dpomdp.reader import model_bytes
 from tandem.plan.model import Model
 from tandem.plan.problem import Names
+from tandem.util import files
 
 
 def write_model(path: Path | str, model: Model) -> None:

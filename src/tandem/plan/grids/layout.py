@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem import files
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.problem import Ints
+from tandem.util import files
 
 MOVES = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0), "stay": (0, 0)}
 """What each direction adds to a cell's column and row."""

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from tandem import files
 from tandem.plan.pictures.episode import episode_figure
 from tandem.plan.pictures.grid import MOST_STEPS, arrows_figure
 from tandem.plan.pictures.nodes import DOTS_PER_INCH, graph_figure
 from tandem.plan.pictures.routes import routes_figure
 from tandem.plan.pictures.value import value_figure
+from tandem.util import files
 
 __all__ = [
     "MOST_STEPS",

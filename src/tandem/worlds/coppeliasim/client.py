@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from tandem.errors import TandemError
-from tandem.robots.links.address import COPPELIASIM_URLS, parse_address
+from tandem.util.address import COPPELIASIM_URLS, parse_address
 
 try:
     import zmq

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from tandem.errors import TandemError
-from tandem.robots.meshes import by_colour
-from tandem.robots.models import pieces_of
+from tandem.robots.appearance.meshes import by_colour
+from tandem.robots.appearance.models import pieces_of
 from tandem.robots.motion import relative
 from tandem.vision.calibration import Calibration
 from tandem.vision.camera import looking

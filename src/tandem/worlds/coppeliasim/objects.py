@@ -9,10 +9,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tandem.errors import TandemError
-from tandem.robots.meshes import Piece
+from tandem.robots.appearance.meshes import Piece
 from tandem.vision.arena import Anchor, RobotMarker
 from tandem.vision.calibration import Calibration
-from tandem.vision.dictionaries import marker_image, patterns
+from tandem.vision.markers.dictionaries import marker_image, patterns
 
 TYRES, GROUNDED, SOLID = 0x0101, 0x0202, 0x0404
 """Two shapes collide if they share one of these. The user's own have all."""

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from tandem.errors import TandemError
-from tandem.robots.links.claim import Claim
+from tandem.util.claim import Claim
 from tandem.worlds.coppeliasim.client import PATIENCE, Client
 
 ROOT = "Tandem"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from tandem.robots.meshes import Piece, block, by_colour
-from tandem.robots.models import pieces_of
+from tandem.robots.appearance.meshes import Piece, block, by_colour
+from tandem.robots.appearance.models import pieces_of
+from tandem.robots.appearance.solids import Mesh, Paint, shade_of
 from tandem.robots.motion import relative
 from tandem.robots.robot_type import RobotType
-from tandem.robots.solids import Mesh, Paint, shade_of
 from tandem.vision.camera import Camera
 from tandem.worlds.kinematic import rays
 from tandem.worlds.kinematic.columns import Renderer

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from tandem.robots.solids import BALL, BOX, Mesh, Shape, Solid
+from tandem.robots.appearance.solids import BALL, BOX, Mesh, Shape, Solid
 from tandem.worlds.kinematic.textures import SIZE
 
 _jit: Any = functools.partial(numba.njit, cache=True, fastmath=True, error_model="numpy")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tandem.egl import mujoco
-from tandem.robots.meshes import Piece, by_colour
-from tandem.robots.models import pieces_of
+from tandem.robots.appearance.meshes import Piece, by_colour
+from tandem.robots.appearance.models import pieces_of
 from tandem.robots.robot_type import RobotType
+from tandem.util.egl import mujoco
 from tandem.vision.camera import Camera
 from tandem.worlds.mujoco.room import LOOKS_ONLY, SLIPPERY, add_mesh, colour
 from tandem.worlds.scene import GRIP, Block

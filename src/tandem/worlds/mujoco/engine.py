@@ -5,8 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tandem.egl import Offscreen, mujoco
 from tandem.errors import TandemError
+from tandem.util.egl import Offscreen, mujoco
 from tandem.worlds.mujoco import bodies, overhead
 from tandem.worlds.mujoco.room import add_room
 from tandem.worlds.scene import Scene

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tandem.egl import mujoco
+from tandem.util.egl import mujoco
 from tandem.vision.arena import Anchor, Arena, RobotMarker
 from tandem.vision.calibration import Calibration
-from tandem.vision.dictionaries import marker_image, patterns
+from tandem.vision.markers.dictionaries import marker_image, patterns
 from tandem.worlds.scene import Overhead
 
 CAMERA = "overhead"

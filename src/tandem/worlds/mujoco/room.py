@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tandem.egl import mujoco
+from tandem.util.egl import mujoco
 from tandem.worlds.scene import Scene
 
 LOOKS_ONLY = {"contype": 0, "conaffinity": 0, "mass": 0}

@@ -1,0 +1,1 @@
+"""The commands that set up a lab with an overhead camera."""

@@ -1,0 +1,1 @@
+"""From where the leader is to a velocity command."""

@@ -1,1 +1,0 @@
-"""The fast world that policies train in: ideal motion, and scenes drawn by compiled code."""

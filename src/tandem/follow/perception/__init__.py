@@ -1,0 +1,1 @@
+"""Finding the leader in a camera's image."""

@@ -1,0 +1,1 @@
+"""Simulated followers, for training and evaluation without ROS."""

@@ -1,0 +1,1 @@
+"""What following means: the formation, the team, the leader's course and the score."""

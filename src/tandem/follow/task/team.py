@@ -1,0 +1,101 @@
+"""Who follows whom, on what robot, and in which formation."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from tandem.follow.task.definition import Formation, Task
+from tandem.robots.robot_type import RobotType
+from tandem.settings import Settings
+
+MAX_ROBOTS = 13
+
+
+class Change(Settings):
+    """A follower's next place. What it does not give stays as it is."""
+
+    at: float = Field(ge=0)
+    """Seconds into the run, without those in which it was held."""
+    gap: float | None = None
+    angle_deg: float | None = None
+    follows: str | None = None
+
+
+class Post(Settings):
+    """How one follower differs from the rest."""
+
+    name: str
+    follows: str | None = None
+    """By default, the robot before it."""
+    task: Task | None = None
+
+
+class Team(Settings):
+    robots: tuple[str, ...] = Field(("leader", "follower"), min_length=2, max_length=MAX_ROBOTS)
+    """Their namespaces, the leader's first."""
+    task: Task = Task()
+    """The robots' types, the camera, the step period, the formation and the course."""
+    posts: tuple[Post, ...] = ()
+    """Followers that have a task of their own, or do not follow the robot before them."""
+
+    @model_validator(mode="after")
+    def _check_posts(self) -> Self:
+        for post in self.posts:
+            if post.name not in self.robots[1:]:
+                raise ValueError(f"posts: there is no follower '{post.name}'")
+            before = self.robots[: self.robots.index(post.name)]
+            if post.follows not in (None, *before):
+                raise ValueError(
+                    f"{post.name} follows '{post.follows}'; name a robot that is listed before it: "
+                    f"{', '.join(before)}"
+                )
+        return self
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Each follower's."""
+        own = {post.name: post.task for post in self.posts}
+        return [own.get(name) or self.task for name in self.robots[1:]]
+
+    @property
+    def types(self) -> list[RobotType]:
+        return [self.task.leader_robot, *(task.robot for task in self.tasks)]
+
+
+class Lineup:
+    """A team's formation now. Robots go by their place in the team, and followers count from 0."""
+
+    def __init__(self, team: Team) -> None:
+        self.names, follows = team.robots, {post.name: post.follows for post in team.posts}
+        self.formations: list[Formation] = [task.formation for task in team.tasks]
+        self.ahead = [
+            self.names.index(follows.get(name) or before)
+            for before, name in zip(self.names, self.names[1:], strict=False)
+        ]
+        reaches, self._pairs = (
+            [robot.reach for robot in team.types],
+            np.triu_indices(len(self.names), 1),
+        )
+        self._contact_gaps = np.add.outer(reaches, reaches)[self._pairs]
+
+    def change(self, follower: str, follows: str, goal: complex) -> None:
+        if follower in self.names[1:] and follows in self.names:
+            index = self.names.index(follower) - 1
+            self.ahead[index] = self.names.index(follows)
+            self.formations[index] = self.formations[index].towards(goal)
+
+    def errors(self, poses: np.ndarray) -> np.ndarray:
+        """Each follower's."""
+        own = zip(self.formations, poses[self.ahead], poses[1:], strict=True)
+        return np.array([formation.errors(ahead, pose) for formation, ahead, pose in own])
+
+    def lost(self, errors: np.ndarray) -> np.ndarray:
+        return (np.abs(errors) > [formation.tolerance for formation in self.formations]).any(axis=1)
+
+    def touching(self, poses: np.ndarray) -> tuple[str, str] | None:
+        """Two robots whose outer circles meet, if any do."""
+        points, (one, other) = poses @ [1, 1j, 0], self._pairs
+        for pair in np.flatnonzero(np.abs(points[one] - points[other]) <= self._contact_gaps):
+            return self.names[one[pair]], self.names[other[pair]]
+        return None

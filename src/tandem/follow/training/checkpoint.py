@@ -1,0 +1,149 @@
+"""Checkpoints: one state file that is replaced in a single step, and the replay in segments.
+
+A segment holds the replay rows that were added since the checkpoint before, so each frame is
+written once. The state file names the segments that it needs, and only then are others deleted.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from tandem import settings
+from tandem.errors import TandemError
+from tandem.follow import tensorfile
+from tandem.follow.training.dqn import Learner
+from tandem.follow.training.recipes import Recipe
+from tandem.follow.training.run_folder import first_difference
+from tandem.follow.training.sight_learner import SightLearner
+
+KIND, SEGMENT_KIND = "checkpoint", "replay segment"
+SEGMENT_BYTES = 100_000_000
+"""Bounds the memory that saving and loading take."""
+
+
+class Checkpoints:
+    """Saves and restores a learner, with the header and arrays of whatever feeds it."""
+
+    def __init__(self, folder: Path, learner: Learner) -> None:
+        self._folder, self._learner = folder, learner
+        self._state_file = folder / "state.safetensors"
+        self._segments: list[tuple[int, int]] = []
+
+    def save(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        learner, replay = self._learner, self._learner.replay
+        oldest = max(replay.rows - replay.capacity, 0)
+        segments = [(first, end) for first, end in self._segments if end > oldest]
+        most_rows = max(SEGMENT_BYTES // replay.arrays["frames"][0].nbytes, 1)
+        for first in range(segments[-1][1] if segments else oldest, replay.rows, most_rows):
+            segments.append((first, min(first + most_rows, replay.rows)))
+            rows = np.arange(*segments[-1]) % replay.capacity
+            stored = {name: array[rows] for name, array in replay.arrays.items()}
+            tensorfile.write(self._segment_file(*segments[-1]), SEGMENT_KIND, {}, stored)
+
+        own = {
+            "recipe": learner.recipe.model_dump(mode="json"),
+            "rows": replay.rows,
+            "updates": learner.updates,
+            "actions": learner.actions.tolist(),
+            "rng": learner.rng.bit_generator.state,
+            "segments": segments,
+        }
+        stored = _packed(self._networks(), learner)
+        stored |= {f"source/{name}": array for name, array in arrays.items()}
+        tensorfile.write(self._state_file, KIND, {**own, "source": header}, stored)
+
+        self._segments = segments
+        needed = {self._segment_file(*segment) for segment in segments}
+        for path in set(self._folder.glob("*replay-*")) - needed:
+            path.unlink()
+
+    def restore(self) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+        """Put the learner back as it was, and return what `save` was given; None if never saved."""
+        if not self._state_file.exists():
+            return None
+        learner, replay = self._learner, self._learner.replay
+        header, arrays = tensorfile.read(self._state_file, KIND)
+        _check_recipe(self._state_file, header, learner.recipe)
+        _unpack(arrays, self._networks(), learner)
+        replay.rows, learner.updates = header["rows"], header["updates"]
+        learner.actions = np.array(header["actions"])
+        learner.rng.bit_generator.state = header["rng"]
+        self._segments = [(first, end) for first, end in header["segments"]]
+        for segment in self._segments:
+            _, rows = tensorfile.read(self._segment_file(*segment), SEGMENT_KIND)
+            for name, array in replay.arrays.items():
+                array[np.arange(*segment) % replay.capacity] = rows[name]
+        return header["source"], _section(arrays, "source")
+
+    def _networks(self) -> dict[str, torch.nn.Module]:
+        return {"online": self._learner.online, "target": self._learner.target}
+
+    def _segment_file(self, first: int, end: int) -> Path:
+        return self._folder / f"replay-{first}-{end}.safetensors"
+
+
+class SightCheckpoint:
+    """Saves and restores sight's learner. Its pictures follow from the number of updates."""
+
+    def __init__(self, folder: Path, recipe: Recipe, learner: SightLearner) -> None:
+        self._file, self._recipe, self._learner = folder / "sight.safetensors", recipe, learner
+
+    def save(self) -> None:
+        learner = self._learner
+        header = {"recipe": self._recipe.model_dump(mode="json"), "updates": learner.updates}
+        tensorfile.write(self._file, KIND, header, _packed({"sight": learner.networks}, learner))
+
+    def restore(self) -> None:
+        if self._file.exists():
+            header, arrays = tensorfile.read(self._file, KIND)
+            _check_recipe(self._file, header, self._recipe)
+            _unpack(arrays, {"sight": self._learner.networks}, self._learner)
+            self._learner.updates = header["updates"]
+
+
+def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None:
+    if difference := first_difference(settings.parse(Recipe, header["recipe"], file), recipe):
+        raise TandemError(
+            f"{file} was saved with other settings ({difference}); "
+            "set that back, or use another folder"
+        )
+
+
+def _packed(
+    networks: Mapping[str, torch.nn.Module], learner: Learner | SightLearner
+) -> dict[str, np.ndarray]:
+    sections = {role: network.state_dict() for role, network in networks.items()}
+    for index, weights in enumerate(learner.learned):
+        sections[f"optimiser/{index}"] = learner.optimiser.state[weights]
+    return {
+        f"{prefix}/{name}": tensor.cpu().numpy()
+        for prefix, section in sections.items()
+        for name, tensor in section.items()
+    }
+
+
+def _unpack(
+    arrays: Mapping[str, np.ndarray],
+    networks: Mapping[str, torch.nn.Module],
+    learner: Learner | SightLearner,
+) -> None:
+    for role, network in networks.items():
+        network.load_state_dict(_tensors(_section(arrays, role), learner.device))
+    for index, weights in enumerate(learner.learned):
+        state = _tensors(_section(arrays, f"optimiser/{index}"), learner.device)
+        learner.optimiser.state[weights].update(state)
+
+
+def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {
+        name.removeprefix(f"{prefix}/"): array
+        for name, array in arrays.items()
+        if name.startswith(f"{prefix}/")
+    }
+
+
+def _tensors(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}

@@ -1,0 +1,217 @@
+"""From what a user asks for, in a file and in options, to the recipe of a training run."""
+
+import importlib.util
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tandem import settings
+from tandem.errors import TandemError, suggest
+from tandem.follow import policy_file
+from tandem.follow.fit import Framer
+from tandem.follow.pictures.yolo import Boxed, read_boxed
+from tandem.follow.policy import knows, nearest_shipped
+from tandem.follow.standard import USUAL_WIDTH, check_view, ideal_lens, task_for
+from tandem.follow.task.definition import Formation, Task
+from tandem.follow.training.recipes import DEFAULT_RECIPE, OVER_TOPICS, RECIPES, VERSION, Recipe
+from tandem.robots.robot_file import read_robot
+from tandem.vision.calibration import Calibration, read_calibration
+from tandem.worlds.kinematic.textures import fingerprint, read_photos
+
+TEACHING_UPDATES = 700
+"""What a trained sight is given to learn new photographs or a new mount."""
+NEW_LEADER: dict[str, Any] = {"updates": 1200, "learning_rate": 6e-4}
+"""And to learn a leader that it has never seen."""
+
+
+@dataclass(frozen=True)
+class Photos:
+    rooms: Sequence[np.ndarray] = ()
+    leader: Sequence[Boxed] = ()
+
+
+def recipe_from(
+    changes: Mapping[str, Any],
+    source: object,
+    begun: Recipe | None = None,
+    with_sight: Mapping[str, Any] | None = None,
+) -> tuple[Recipe, Photos]:
+    """The recipe that `changes` describe, and the photographs that it names.
+
+    Besides a recipe's own keys, `robot`, `leader` and `camera` name the standard task to start
+    from. `begun` is the run that is already in the folder. `with_sight` changes a named recipe, if
+    that has sight.
+    """
+    _check_installed()
+    changes = dict(changes)
+    named: dict[str, Any] = {}
+    for key, where in ("camera", "task.camera"), ("robot", "a file"), ("leader", "a file"):
+        if not isinstance(name := changes.pop(key, None), str | None):
+            raise TandemError(
+                f"{source}: {key} is {name!r}; give a name here, and its measurements in {where}"
+            )
+        if name:
+            named[key] = name if key == "camera" else read_robot(name)
+    if isinstance(changes.get("recipe"), str):
+        changes["recipe"] = changes["recipe"].strip().lower()
+    if begun and begun.version < VERSION:  # its recipe means what it did when it began
+        usual = begun.model_dump() | ({"task": task_for(**named).model_dump()} if named else {})
+    elif "source" in changes and changes.get("version") in range(1, VERSION):
+        usual = {}  # a run's own settings.yaml, which leaves nothing open
+    else:
+        usual = _named(changes, named, with_sight or {}, source)
+    recipe = settings.parse(Recipe, settings.merge(usual, changes), source)
+    if not begun:
+        check_view(recipe.task)
+    if recipe.version == VERSION:
+        recipe = _with_time_to_learn(recipe, "warm_up_steps" in changes, source)
+    _check_memory(recipe, source)
+    return _filled_in(recipe)
+
+
+def recipe_for_topics(
+    changes: Mapping[str, Any], mode: str, source: object, begun: Recipe | None = None
+) -> Recipe:
+    """The recipe for a trainer node, which has one world and no say in how episodes begin."""
+    changes = settings.merge({}, changes)
+    if mode == "asynchronous" and str(changes.get("recipe")).lower() == "paper":
+        changes.setdefault("batch", 256)  # section III-B
+    fixed = {"worlds": 1, "source": mode, "overlap": mode == "asynchronous"}
+    practice = {"episode_steps": None, "randomise": False}
+    return recipe_from(changes | fixed | {"practice": practice}, source, begun, OVER_TOPICS)[0]
+
+
+def _with_time_to_learn(recipe: Recipe, given: bool, source: object) -> Recipe:
+    """A short run gets a short warm-up."""
+    most = recipe.steps // 4
+    if given and recipe.warm_up_steps >= recipe.steps:
+        raise TandemError(
+            f"{source}: warm_up_steps is {recipe.warm_up_steps:,}, so nothing would be learned in "
+            f"{recipe.steps:,} steps; use {most:,} or fewer"
+        )
+    shorter = {"warm_up_steps": min(recipe.warm_up_steps, most)}
+    return recipe if given else recipe.model_copy(update=shorter)
+
+
+def _check_installed() -> None:
+    if missing := [name for name in ("torch", "tensorboard") if not importlib.util.find_spec(name)]:
+        raise TandemError(
+            f"training needs PyTorch and TensorBoard, and '{missing[0]}' is missing; install them "
+            "with `pip install 'tandem-robotics[train]'`"
+        )
+
+
+def _named(
+    changes: dict[str, Any], named: Mapping[str, Any], with_sight: Mapping[str, Any], source: object
+) -> dict[str, Any]:
+    """The settings that `changes` are laid over. This tidies those that choose them."""
+    if changes.get("version") == 1:
+        raise TandemError(f"{source}: version: 1 no longer chooses other values; leave it out")
+    if changes.get("version") == 2:
+        del changes["version"]
+    start = policy_file.read_header(str(origin)) if (origin := changes.get("start_from")) else None
+    if start and start.network and start.network.released:
+        raise TandemError(
+            f"{source}: start_from {origin} has no separate sight, and can be run but not "
+            "fine-tuned; start from a shipped one or a newly trained policy"
+        )
+    name = changes.setdefault("recipe", "paper" if start and start.network else DEFAULT_RECIPE)
+    if not isinstance(name, str):
+        return {}  # for Recipe to refuse
+    if name not in RECIPES:
+        raise TandemError(f"there is no recipe '{name}'; {suggest(name, RECIPES)}")
+    task = _standard(
+        named, start.task if start else None, changes, "sight" in RECIPES[name], source
+    )
+    usual = settings.merge({"task": task.model_dump()}, RECIPES[name])
+    if "sight" in usual:
+        usual = settings.merge(usual, with_sight)
+    if not start:
+        return usual
+    if ("sight" in usual) != bool(start.sight):
+        other = "robust" if start.sight else "paper"
+        raise TandemError(f"{source}: start_from {origin} needs recipe '{other}', not '{name}'")
+    own = settings.parse(Task, settings.merge(usual, changes)["task"], f"{source}: task").camera
+    if own != start.task.camera:
+        raise TandemError(
+            f"{source}: start_from {origin} has the camera '{start.task.camera}' "
+            f"and this run '{own}'; fine-tune with the same one"
+        )
+    if start.network:
+        return usual | {"network": start.network.model_dump()}
+    return settings.merge(usual, {"sight": {"start": "trained"}})
+
+
+def _standard(
+    named: Mapping[str, Any],
+    start: Task | None,
+    changes: Mapping[str, Any],
+    brisk: bool,
+    source: object,
+) -> Task:
+    """The task for the named robots, or else the one to `start` from, at the gap that is asked."""
+    asked: Any = settings.merge({}, changes)
+    for key in "task", "formation":
+        asked = settings.merge({}, asked[key]) if isinstance(asked.get(key), Mapping) else {}
+    gap = (
+        settings.parse(Formation, asked, f"{source}: task.formation").gap
+        if "gap" in asked
+        else None
+    )
+    if not start:
+        return task_for(**named, gap=gap, brisk=brisk)
+    gap = gap or start.formation.gap
+    if "camera" not in named and named.get("robot", start.robot).name == start.robot.name:
+        leader = named.get("leader", start.leader_robot)
+        return start.model_copy(update={"leader_robot": leader}).at_gap(gap)
+    return task_for(
+        **{"robot": start.robot, "leader": start.leader_robot, **named}, gap=gap, brisk=brisk
+    )
+
+
+def _filled_in(recipe: Recipe) -> tuple[Recipe, Photos]:
+    rooms = read_photos(Path(recipe.photos).expanduser()) if recipe.photos else []
+    update: dict[str, Any] = {}
+    leader: list[Boxed] = []
+    if recipe.leader_photos:
+        file = recipe.leader_calibration
+        framer = Framer(recipe.task, read_calibration(Path(file).expanduser()) if file else None)
+        folder = Path(recipe.leader_photos).expanduser()
+        leader, update["leader_class"] = read_boxed(folder, recipe.leader_class, framer)
+    contents = [*rooms, *(part for boxed in leader for part in boxed)]
+    update["photos_fingerprint"] = fingerprint(contents) if contents else None
+    if (sight := recipe.sight) and sight.updates is None:
+        learned = policy_file.read_header(recipe.start_from or nearest_shipped(recipe.task)).task
+        same_leader, same_view = knows(learned, recipe.task)
+        ready = sight.start == "trained" and same_view and not contents
+        lesson = {"updates": 0 if ready else TEACHING_UPDATES} if same_leader else NEW_LEADER
+        given = sight.model_fields_set - {"updates"}
+        update["sight"] = sight.model_copy(update={k: lesson[k] for k in lesson.keys() - given})
+        if not (recipe.task.leader_robot.model or leader):
+            logging.getLogger(__name__).warning(
+                "%s has no model, so sight learns a plain shape of its size, which serves only in "
+                "Tandem's simulators; give it a model, or use --leader-photos",
+                recipe.task.leader_robot.name,
+            )
+    return recipe.model_copy(update=update), Photos(rooms, leader)
+
+
+def _check_memory(recipe: Recipe, source: object) -> None:
+    frame = 32 if recipe.sight else recipe.task.camera.width * recipe.task.camera.height
+    needed = frame * recipe.replay_steps
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > 0.8 * memory:
+        raise TandemError(
+            f"{source}: replay_steps is {recipe.replay_steps:,}, which takes {needed / 1e9:.1f} GB "
+            f"of this computer's {memory / 1e9:.1f}; use {memory // frame // 2:,} or fewer"
+        )
+
+
+def camera_settings(calibration: Calibration) -> dict[str, Any]:
+    """`task.camera` for a real camera: its whole view, at no more than the useful size."""
+    return ideal_lens(calibration.fov_deg(), min(calibration.image_width, USUAL_WIDTH))

@@ -1,0 +1,153 @@
+"""A real robot behind the motion guard: keeps a link to it open, and stops it when in doubt."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from tandem.errors import TandemError
+from tandem.links.link import LINK_TIMEOUT, Link, Reading
+from tandem.links.odometer import Odometer
+from tandem.robots.motion import Velocity
+from tandem.robots.robot_type import RobotType
+from tandem.safety.guard import MotionGuard
+
+CONNECT_TIMEOUT = 2.0
+MAX_SILENCE = 0.45
+"""Seconds without a reading, after which a robot is not driven blind."""
+TICK = 0.01
+RETRY_PAUSE = 0.1
+
+
+class Connection:
+    """Reading and driving each have a thread, so a stall in one, or in the caller, stops the robot.
+
+    `on_reading` is called on the reading thread. Every time limit is judged by `clock`.
+    """
+
+    def __init__(
+        self,
+        connect: Callable[[], Link],
+        body: RobotType,
+        on_reading: Callable[[Reading], None],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._connect, self._on_reading, self._clock = connect, on_reading, clock
+        self._guard, self._odometer = MotionGuard(body), Odometer(body.max_speed)
+        self._lock, self._reasons = threading.RLock(), dict[str, str]()
+        self._news, self._closing, self._answered = (threading.Event() for _ in range(3))
+        self._heard, self._deadline = clock(), math.inf
+        self._thread = threading.Thread(target=self._keep_open, daemon=True)
+        self._crash: BaseException | None = None
+        self.connects = 0
+        self.hold("link", "no answer")
+
+    def start(self, robot: str, advice: str, timeout: float = CONNECT_TIMEOUT) -> None:
+        """The first reading must come in `timeout`. After it, a link that drops is opened again."""
+        self._robot, self._advice, self._deadline = robot, advice, self._clock() + timeout
+        self._thread.start()
+
+    def open(self, robot: str, advice: str, timeout: float = CONNECT_TIMEOUT) -> None:
+        """Start, and wait for the first reading."""
+        self.start(robot, advice, timeout)
+        while not self._answered.wait(TICK):
+            self.check()
+
+    @property
+    def answered(self) -> bool:
+        return self._answered.is_set()
+
+    def check(self) -> None:
+        """Raise whatever has ended the threads for good. They stopped the robot first."""
+        if self._crash:
+            raise self._crash
+        if not self.answered and self._clock() > self._deadline:
+            cause = self.holds.get("link")
+            self.close()
+            raise TandemError(f"cannot reach {self._robot}: {cause}; {self._advice}")
+
+    def command(self, velocity: Velocity, age: float = 0.0) -> None:
+        with self._lock:
+            self._guard.command(velocity, self._clock(), age)
+        self._news.set()
+
+    def hold(self, by: str, reason: str) -> None:
+        """Keep the robot still for `reason`. An empty one lets go."""
+        with self._lock:
+            if self._reasons.get(by, "") == reason:
+                return
+            self._reasons[by] = reason
+            self._guard.hold(bool(reason), by)
+        self._news.set()
+
+    @property
+    def holds(self) -> dict[str, str]:
+        """Everything that keeps the robot still now, and why."""
+        with self._lock:
+            reasons = self._reasons | {"command": self._guard.refusal}
+            return {by: reason for by, reason in reasons.items() if reason}
+
+    @property
+    def velocity(self) -> Velocity:
+        """What the robot is being told."""
+        with self._lock:
+            return self._guard.velocity(self._clock())
+
+    def close(self) -> None:
+        self.hold("closing", "the driver is ending")
+        self._closing.set()
+        if self._thread.is_alive():
+            # A robot that has never answered was never driven.
+            self._thread.join(3 * LINK_TIMEOUT if self.answered else RETRY_PAUSE)
+
+    def _keep_open(self) -> None:
+        try:
+            while not self._closing.is_set():
+                try:
+                    self._use(self._connect())
+                except OSError as error:
+                    self._lost(error)
+                self._closing.wait(RETRY_PAUSE)
+        except BaseException as error:
+            self._crash = error
+
+    def _use(self, link: Link) -> None:
+        ended, faults = threading.Event(), list[BaseException]()
+        driving = threading.Thread(target=self._drive, args=(link, ended, faults), daemon=True)
+        self._odometer.reconnected()
+        try:
+            driving.start()
+            while not self._closing.is_set():
+                reading = link.read()
+                if faults:
+                    raise faults[0]
+                self._heard = self._clock()
+                self.connects += "link" in self.holds
+                self.hold("robot", reading.unfit)
+                self._on_reading(self._odometer(reading))
+                self.hold("link", "")
+                self._news.set()
+                self._answered.set()
+        except BaseException as error:
+            self._lost(error)
+            raise
+        finally:
+            ended.set()
+            driving.join()
+            with suppress(OSError):
+                link.close()
+
+    def _drive(self, link: Link, ended: threading.Event, faults: list[BaseException]) -> None:
+        try:
+            while not ended.is_set():
+                self._news.clear()
+                silent = self._clock() - self._heard > MAX_SILENCE
+                self.hold("silence", "the robot has fallen silent" if silent else "")
+                link.drive(self.velocity)
+                self._news.wait(TICK)
+        except BaseException as error:
+            faults.append(error)
+
+    def _lost(self, error: BaseException) -> None:
+        self.hold("link", getattr(error, "strerror", None) or str(error) or type(error).__name__)

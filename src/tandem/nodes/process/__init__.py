@@ -1,0 +1,1 @@
+"""Starting, spinning and ending the processes that nodes run in."""

@@ -1,0 +1,1 @@
+"""Problems that are known by their simulator."""

@@ -1,0 +1,1 @@
+"""The methods that search for a team policy."""

@@ -1,0 +1,90 @@
+"""The exact value of every joint node of a layer, from those of the next."""
+
+import numpy as np
+
+from tandem.plan.compiled import kernel
+from tandem.plan.problem import Flags, Floats, Ints
+from tandem.plan.solvers.graph.game import Rules
+from tandem.plan.tables import Tables
+
+
+@kernel
+def back_up(
+    tables: Tables,
+    nodes: Rules,
+    width: Ints,
+    possible: Flags,
+    future: Floats,
+    future_width: Ints,
+    scale: float,
+    out: Floats,
+) -> None:
+    """Fill `out[state * joint nodes + joint node]`, times `scale`, for the `possible` states.
+
+    Joint nodes that share a joint action are handled together, so the inner loops run over them.
+    """
+    moves, sights = tables.transition, tables.observation
+    joint_actions, states = tables.reward.shape
+    agents, _, observations = nodes.successor.shape
+    joint_nodes = future_nodes = 1
+    for agent in range(agents):
+        joint_nodes *= width[agent]
+        future_nodes *= future_width[agent]
+
+    # Chain the joint nodes of each joint action into a list, counting from 1.
+    head, link = np.zeros(joint_actions, np.int64), np.zeros(joint_nodes + 1, np.int64)
+    for joint in range(joint_nodes):
+        joint_action, rest = 0, joint
+        for agent in range(agents - 1, -1, -1):
+            joint_action += tables.action_stride[agent] * nodes.action[agent, rest % width[agent]]
+            rest //= width[agent]
+        link[joint + 1], head[joint_action] = head[joint_action], joint + 1
+
+    # A member's next joint node is the sum of an offset for each agent's observation.
+    offset = np.empty(agents * observations * joint_nodes, np.uint32)
+    members, following = np.empty(joint_nodes, np.uint32), np.empty(joint_nodes, np.uint32)
+    total, on_arrival = np.empty(joint_nodes), np.empty(states * joint_nodes)
+    known_for = np.zeros(states, np.int64)
+    for joint_action in range(joint_actions):
+        count, joint, block = 0, head[joint_action], joint_action * states
+        while joint:
+            members[count], rest, stride = joint - 1, joint - 1, 1
+            for agent in range(agents - 1, -1, -1):
+                rest, node = rest // width[agent], rest % width[agent]
+                for seen in range(observations):
+                    place = (agent * observations + seen) * joint_nodes + count
+                    offset[place] = stride * nodes.successor[agent, node, seen]
+                stride *= future_width[agent]
+            count, joint = count + 1, link[joint]
+
+        size = np.uint64(count)
+        for state in range(states if count else 0):
+            if not possible[state]:
+                continue
+            for member in range(size):
+                total[member] = tables.reward[joint_action, state]
+            for move in range(moves.first[block + state], moves.first[block + state + 1]):
+                arrival, chance = moves.column[move], moves.chance[move]
+                first = np.uint64(arrival * count)
+                if known_for[arrival] <= joint_action:
+                    known_for[arrival], row = (
+                        joint_action + 1,
+                        tables.observation_row[block + arrival],
+                    )
+                    for member in range(size):
+                        on_arrival[first + member] = 0.0
+                    for sight in range(sights.first[row], sights.first[row + 1]):
+                        for agent in range(agents):
+                            seen = tables.seen[sights.column[sight], agent]
+                            edges = np.uint64((agent * observations + seen) * joint_nodes)
+                            for member in range(size):
+                                before = following[member] if agent else arrival * future_nodes
+                                following[member] = before + offset[edges + member]
+                        for member in range(size):
+                            on_arrival[first + member] += (
+                                sights.chance[sight] * future[following[member]]
+                            )
+                for member in range(size):
+                    total[member] += chance * on_arrival[first + member]
+            for member in range(size):
+                out[np.uint64(state * joint_nodes + members[member])] = scale * total[member]

@@ -1,0 +1,1 @@
+"""What robots look like: model files, meshes and simple solids."""

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of robots: files, signals, progress and reports."""

@@ -1,0 +1,50 @@
+"""Reports as single HTML files, with their pictures inside. All text is escaped here."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from tandem.util import files
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em }
+img { max-width: 100% } figure { margin: 2em 0 } figcaption { color: #555 }
+th, td { padding: .2em 1em; text-align: right; border-bottom: 1px solid #ccc }
+tr > :first-child { text-align: left }
+"""
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        title = escape(title)
+        head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
+        self._parts = [head, f"<style>{_STYLE}</style><h1>{title}</h1>"]
+
+    def text(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        def line(tag: str, cells: Sequence[object]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
+
+        self._parts += ["<table>", line("th", headings), *(line("td", row) for row in rows)]
+        self._parts.append("</table>")
+
+    def image(self, data: bytes, kind: str, caption: str) -> None:
+        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        caption = escape(caption)
+        self._parts.append(f'<figure><img src="{source}" alt="{caption}">')
+        self._parts.append(f"<figcaption>{caption}</figcaption></figure>")
+
+    def figure(self, figure: Any, caption: str) -> None:
+        """Add a Matplotlib figure."""
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=100, bbox_inches="tight")
+        self.image(png.getvalue(), "png", caption)
+
+    def write(self, path: Path) -> None:
+        files.check_outputs([(path, files.REPORT)])
+        files.write_bytes(path, "\n".join(self._parts).encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Calibrating a camera's lens from views of a board."""

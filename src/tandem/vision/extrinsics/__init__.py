@@ -1,0 +1,1 @@
+"""Where a fixed camera is, from the markers on the floor."""

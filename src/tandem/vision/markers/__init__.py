@@ -1,0 +1,1 @@
+"""Finding ArUco and AprilTag markers in an image."""

@@ -1,0 +1,1 @@
+"""Frames from bags and ROS cameras, and frames saved as video."""
