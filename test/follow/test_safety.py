@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from follow_support import simulated
-from tandem.follow.control.brain import Sighting
 from tandem.follow.control.pilot import Pilot
 from tandem.follow.control.safety import State
 from tandem.follow.follower import Follower
+from tandem.follow.perception.detector import Detection
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.definition import Task
 from tandem.robots.motion import advance, relative
@@ -36,7 +36,7 @@ class Scripted:
         places = [
             complex(*relative(self.pose, np.array([r.real, r.imag, 0]))[:2]) for r in self.robots
         ]
-        return [Sighting(p, 1, 0, self.blocked) for p in places if abs(cmath.phase(p)) < 0.45]
+        return [Detection(p, 1, 0, self.blocked) for p in places if abs(cmath.phase(p)) < 0.45]
 
     def steer(self, leader, sent, afresh):
         if self.reckless or not leader:

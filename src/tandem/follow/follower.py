@@ -9,7 +9,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow.control import end_to_end
-from tandem.follow.control.brain import Brain, Eye, SightAndControl
+from tandem.follow.control.brain import Brain, SightAndControl
 from tandem.follow.control.control import Control
 from tandem.follow.control.pilot import Decision, Pilot
 from tandem.follow.control.timing import Thinner
@@ -24,15 +24,15 @@ def pilots(policy: Policy, task: Task | None = None) -> Callable[[], Pilot]:
     """Makes fresh pilots that share the policy's networks. `task` may turn its camera."""
     task = task or policy.task
     brain: Callable[[], Brain]
-    if sight := policy.sight:
-        parts = Eye(task, sight), Control(policy.task, policy.weights)
+    if detector := policy.detector(task):
+        parts = detector, Control(policy.task, policy.weights)
         brain = functools.partial(SightAndControl, policy.task, *parts)
     else:
         assert policy.header.network
         network = end_to_end.Network(policy.header.network, policy.task, policy.weights)
         brain = functools.partial(end_to_end.EndToEnd, task, network)
     return lambda: Pilot(
-        task, brain(), policy.task.practice.formation.goal if sight else task.formation.goal
+        task, brain(), policy.task.practice.formation.goal if detector else task.formation.goal
     )
 
 

@@ -11,7 +11,9 @@ from tandem.errors import TandemError
 from tandem.follow import policy_file, tensorfile
 from tandem.follow.control import control, end_to_end
 from tandem.follow.inference.layers import Shapes, Weights
+from tandem.follow.perception.detector import Detector
 from tandem.follow.perception.sight import Sight
+from tandem.follow.perception.sight_detector import SightDetector
 from tandem.follow.task.definition import Task
 from tandem.robots.appearance.models import packed
 
@@ -30,6 +32,11 @@ class Policy:
     @property
     def sight(self) -> Sight | None:
         return Sight(self.header.sight, self.weights) if self.header.sight else None
+
+    def detector(self, task: Task | None = None) -> Detector | None:
+        """What finds its leader, for a `task` that may turn its camera. The paper's has none."""
+        sight = self.sight
+        return SightDetector(task or self.task, sight) if sight else None
 
     def save(self, path: Path) -> None:
         """With the shapes of any robot that has a user's own model."""

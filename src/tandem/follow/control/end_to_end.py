@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.follow.control.brain import Sighting
 from tandem.follow.control.control import nearest_action
 from tandem.follow.control.tracking import SURE
 from tandem.follow.inference.architecture import Architecture
 from tandem.follow.inference.graph import Tensor, compiled, given, op, whole
 from tandem.follow.inference.layers import Shapes, Weights, convolved, dense
+from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.vision.frames import STACK
 
@@ -119,11 +119,11 @@ class EndToEnd:
         self._formation, self._actions = task.formation, task.actions
         self._network, self.sighted, self._greedy = network, network.sighted, 0
 
-    def see(self, stack: np.ndarray, sent: np.ndarray, expected: complex | None) -> list[Sighting]:
+    def see(self, stack: np.ndarray, sent: np.ndarray, expected: complex | None) -> list[Detection]:
         formation, found = self._formation, self._network(stack, sent)
         self._greedy, (gap, aside) = int(found.action), found.errors.tolist()
         place = cmath.rect(max(formation.gap + gap, 0.01), formation.angle + aside)
-        return [Sighting(place, float(found.confidence))]
+        return [Detection(place, float(found.confidence))]
 
-    def steer(self, leader: Sighting | None, sent: np.ndarray, afresh: bool) -> np.ndarray:
+    def steer(self, leader: Detection | None, sent: np.ndarray, afresh: bool) -> np.ndarray:
         return self._actions[self._greedy]

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tandem.follow.control.brain import Brain, Sighting
+from tandem.follow.control.brain import Brain
 from tandem.follow.control.safety import CameraWatch, ReverseLimit, Search, State, nearest_gap
 from tandem.follow.control.steering import Steering
 from tandem.follow.control.tracking import Tracker
+from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.robots.motion import STILL, Velocity
 
@@ -24,7 +25,7 @@ class Decision:
 
     velocity: Velocity
     state: State
-    leader: Sighting | None = None
+    leader: Detection | None = None
     """None if it is not seen, or if the policy has no sight."""
 
     @property
@@ -83,7 +84,7 @@ class Pilot:
                 steering.restart(other.place)
                 leader, self.seeking, self._blocked, afresh = other, False, 0.0, True
             if leader:
-                shown = leader._replace(place=steering.as_practised(leader.place, leader.spread))
+                shown = leader._replace(place=steering.as_practised(leader.place, leader.gap_std))
             action = self._brain.steer(shown, sent, afresh or self._blind)
             if leader:
                 decision = self._follow(leader, steering.velocity(*action.tolist()))
@@ -104,9 +105,9 @@ class Pilot:
         self._steering.passed(seconds, afresh)
         return seconds, afresh
 
-    def _follow(self, leader: Sighting, velocity: Velocity) -> Decision:
+    def _follow(self, leader: Detection, velocity: Velocity) -> Decision:
         self._search, state = None, State.FOLLOWING
-        self._blocked += (1 if self._blocked == 0 else 0.5) * (leader.blocked - self._blocked)
+        self._blocked += (1 if self._blocked == 0 else 0.5) * (leader.occlusion - self._blocked)
         if velocity.forward < 0 and self._reversing.reached:
             velocity, state = Velocity(turn=velocity.turn), State.REVERSED
         elif leader.gap < self._nearest:

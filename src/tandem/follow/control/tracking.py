@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tandem.follow.control.brain import Sighting
 from tandem.follow.control.steering import seen_after
+from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.robots.motion import Velocity
 
@@ -58,7 +58,7 @@ class Tracker:
         if self.leader and self.leader.unseen > FORGET_AFTER:
             self.leader, self._strangers = None, []
 
-    def choose(self, sightings: Sequence[Sighting], goal: complex) -> Sighting | None:
+    def choose(self, sightings: Sequence[Detection], goal: complex) -> Detection | None:
         """The leader among one frame's sightings, if it is there."""
         likely = [s for s in sightings if s.confidence >= LIKELY]
         real = [s for s in likely if not any(self._shows_through(other, s) for other in likely)]
@@ -76,7 +76,7 @@ class Tracker:
             self._strangers += [Track(s.place) for s in others if s.confidence >= SURE]
         return leader
 
-    def switch(self, sightings: Sequence[Sighting], goal: complex) -> Sighting | None:
+    def switch(self, sightings: Sequence[Detection], goal: complex) -> Detection | None:
         """After `choose`: make the stranger in view that is nearest `goal` the leader."""
         tracks = {track.place: track for track in self._strangers}
         seen = (one for one in sightings if one.confidence >= SURE and one.place in tracks)
@@ -87,14 +87,14 @@ class Tracker:
             self._strangers.remove(self.leader)
         return chosen
 
-    def _shows_through(self, far: Sighting, near: Sighting) -> bool:
+    def _shows_through(self, far: Detection, near: Detection) -> bool:
         """Whether one is plainly seen where the other would hide it, which so is not there."""
         seen = near.place * far.gap / far.place
         between = 0 < seen.real < far.gap - self._radius and abs(seen.imag) < 0.7 * self._radius
-        plain = far.blocked < 0.1 and far.confidence > max(SURE, near.confidence)
+        plain = far.occlusion < 0.1 and far.confidence > max(SURE, near.confidence)
         return self._looks_ahead and between and plain
 
-    def _is_stranger(self, sighting: Sighting) -> bool:
+    def _is_stranger(self, sighting: Detection) -> bool:
         """If so, its track is brought up to date."""
         tracks = filter(None, [self.leader, *self._strangers])
         nearest = min(tracks, key=lambda track: abs(track.place - sighting.place), default=None)
@@ -103,7 +103,7 @@ class Tracker:
         nearest.place, nearest.unseen = sighting.place, 0.0
         return True
 
-    def _may_lead(self, sighting: Sighting, goal: complex) -> bool:
+    def _may_lead(self, sighting: Detection, goal: complex) -> bool:
         if self.leader and not self._reaches(self.leader, sighting):
             return False
         if self.expected is not None:
@@ -111,7 +111,7 @@ class Tracker:
         ahead = abs(cmath.phase(sighting.place / goal)) < WIDEST_START
         return ahead and sighting.confidence >= SURE
 
-    def _reaches(self, track: Track, sighting: Sighting) -> bool:
+    def _reaches(self, track: Track, sighting: Detection) -> bool:
         """Whether the one can have become the other, given sight's errors and the top speed."""
         slack = self._radius + 0.15 * sighting.gap + self._top_speed * track.unseen
         return abs(sighting.place - track.place) < slack

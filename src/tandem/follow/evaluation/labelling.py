@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem.errors import TandemError
-from tandem.follow.control.brain import Eye
 from tandem.follow.control.safety import image_fault
 from tandem.follow.evaluation.looking import box_of, drawn_on
 from tandem.follow.follower import Follower
@@ -31,18 +30,18 @@ def propose(
     follower: Follower, sources: Sequence[Path], empty: Sequence[Path], most: int
 ) -> list[Proposal]:
     """Up to `most` frames from all through the files. Those of `empty` have no leader in them."""
-    if not (sight := follower.policy.sight):
+    if not (detector := follower.policy.detector()):
         raise TandemError(
             f"{follower.policy.path} has no sight to propose boxes; use epuck2 or front"
         )
-    eye, proposals = Eye(follower.policy.task, sight), []
+    proposals = []
     from_empty = _sample(empty, most // 2)
     for path, image in _sample(sources, most - len(from_empty)) + from_empty:
         try:
             frame = follower.framer(image)
         except TandemError as error:
             raise TandemError(f"{path}: {error}") from error
-        sightings = [] if path in empty else eye(frame)
+        sightings = [] if path in empty else detector.detect(frame)
         boxes = [box_of(follower, s, image.shape) for s in sightings if s.confidence > PROPOSED]
         if not image_fault(frame) and (boxes or all(s.confidence < DOUBTED for s in sightings)):
             proposals.append(Proposal(image, boxes))

@@ -10,11 +10,9 @@ import numpy as np
 
 from tandem.bags.locating import is_bag
 from tandem.errors import TandemError
-from tandem.follow.control.brain import Sighting
 from tandem.follow.control.pilot import Decision
 from tandem.follow.follower import Follower
-from tandem.follow.perception.geometry import Geometry
-from tandem.follow.perception.views import turned_to
+from tandem.follow.perception.detector import Detection
 from tandem.follow.pictures.yolo import images_in
 from tandem.vision.sources import FrameSource
 
@@ -72,15 +70,15 @@ def look_through(follower: Follower, source: "FrameSource | BagFrames") -> Itera
         yield looked
 
 
-def box_of(follower: Follower, robot: Sighting, shape: tuple[int, ...]) -> np.ndarray:
+def box_of(follower: Follower, robot: Detection, shape: tuple[int, ...]) -> np.ndarray:
     """Its left, right, top and bottom pixels in an image of `shape`."""
-    geometry = Geometry(follower.policy.task)
-    spot = np.array(robot.spot) if robot.spot else geometry.spot(robot.place)
-    if spot is None:
+    camera = follower.policy.task.camera
+    if not robot.box:
         return np.zeros(4)
-    sides = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]) * geometry.outline(spot[2])
-    rays = np.column_stack([sides, np.ones(4)]) @ turned_to(spot).T
-    rays[:, 2] = rays[:, 2].clip(0.2)
+    x, y, width, height = robot.box
+    shares = np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]])  # the middles of its four sides
+    offsets = (x - camera.width / 2, y - camera.height / 2) + shares * (width, height)
+    rays = np.column_stack([offsets / camera.focal_length, np.ones(4)])
     return follower.framer.lens(shape).project(rays)[range(4), [0, 0, 1, 1]]
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tandem.follow.perception.detector import Box
+from tandem.follow.perception.views import turned_to
 from tandem.follow.task.definition import Task
 from tandem.robots.appearance.looks import Look
 
@@ -27,6 +29,7 @@ class Geometry:
 
     def __init__(self, task: Task) -> None:
         camera, self._look = task.mounted, task.look
+        self._camera = camera
         self._from_above, self.axes = camera.view == "top", camera.axes
         self.lens, self._ahead = complex(*camera.position[:2]), camera.mount_ahead
         self.drop = camera.mount_height - middle_height(self._look, self._from_above)
@@ -54,6 +57,15 @@ class Geometry:
         x, y, depth = (seen.real, seen.imag, -self.drop) @ self.axes
         size = apparent_size(self._look, math.hypot(abs(seen), self.drop, 1e-6))
         return np.array([x / depth, y / depth, size]) if depth >= 1e-3 else None
+
+    def box(self, spot: np.ndarray) -> Box:
+        """The box round a robot at `spot`, in the pixels of the task's camera."""
+        camera = self._camera
+        sides = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]) * self.outline(spot[2])
+        rays = np.column_stack([sides, np.ones(4)]) @ turned_to(spot).T
+        offsets = camera.focal_length * rays[range(4), [0, 0, 1, 1]] / rays[:, 2].clip(0.2)
+        left, right, top, bottom = offsets.tolist()
+        return Box(camera.width / 2 + left, camera.height / 2 + top, right - left, bottom - top)
 
     def outline(self, size: float) -> tuple[float, float]:
         """Half the width and the height of the box round a spot of `size`, as tangents."""

@@ -12,10 +12,12 @@ from pydantic import Field
 from std_srvs.srv import Trigger
 
 from tandem.errors import TandemError
-from tandem.follow.control.brain import Eye, reading_of
+from tandem.follow.control.brain import reading_of
 from tandem.follow.control.control import READING
 from tandem.follow.control.safety import CameraWatch, nearest_gap
 from tandem.follow.control.tracking import LIKELY
+from tandem.follow.perception.detector import Detector
+from tandem.follow.perception.sight_detector import SightDetector
 from tandem.follow.task.definition import Observation
 from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
@@ -68,7 +70,7 @@ class TrainerNode(TandemNode[TrainerParameters]):
             self.done = True
             return
         self._pairing, self._command, self._camera = Pairing(), STILL, CameraWatch()
-        self._eye = self._run.sight and Eye(self._task, self._run.sight)
+        self._eye = self._run.sight and SightDetector(self._task, self._run.sight)
         self._reading = np.zeros(READING)
         self._stamp: int | None = None
         self._lost: Silence | None = None
@@ -162,12 +164,12 @@ class TrainerNode(TandemNode[TrainerParameters]):
             self._run.checkpoint()
         self.done = self._run.complete
 
-    def _sighted(self, eye: Eye, seen: Observation) -> Observation:
+    def _sighted(self, eye: Detector, seen: Observation) -> Observation:
         """With what sight makes of the frame. The true poses only say which robot leads."""
         truth = complex(*relative(seen.poses[0, 1], seen.poses[0, 0])[:2])
         near = (
             s
-            for s in eye(seen.frames[0], truth)
+            for s in eye.detect(seen.frames[0], truth)
             if abs(s.place - truth) < self._task.leader_robot.reach
         )
         leader = next((sighting for sighting in near if sighting.confidence >= LIKELY), None)
