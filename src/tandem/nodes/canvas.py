@@ -8,10 +8,10 @@ from rclpy.qos import QoSProfile
 from visualization_msgs.msg import Marker, MarkerArray
 
 from tandem.nodes.base import Inbox, Parameters, TandemNode
-from tandem.nodes.topics import RELIABLE, sensor_qos
+from tandem.nodes.topics import LATCHED, RELIABLE, sensor_qos
 
 PERIOD = 0.2
-MOST_READ = 8
+MAX_READ = 8
 """Messages of a topic, for one picture. A fast simulation sends many more."""
 STREAM = sensor_qos(False, 200)
 
@@ -21,7 +21,8 @@ class CanvasNode(TandemNode[Parameters]):
 
     def __init__(self, name: str, model: type[Parameters], **options: Any) -> None:
         super().__init__(name, model, **options)
-        self._out = self.create_publisher(MarkerArray, "/markers", RELIABLE)
+        self._picture = self.create_publisher(MarkerArray, "/markers", RELIABLE)
+        self._scenery = self.create_publisher(MarkerArray, "/markers/scenery", LATCHED)
         self._feeds: list[tuple[Inbox, Callable[[Any], None]]] = []
         self._begun = False
         self.every(PERIOD, self._publish)
@@ -31,8 +32,12 @@ class CanvasNode(TandemNode[Parameters]):
         raise NotImplementedError
 
     def draw(self) -> list[Marker]:
-        """The whole picture."""
+        """Everything that moves or changes. Each picture replaces the one before."""
         raise NotImplementedError
+
+    def scenery(self) -> list[Marker]:
+        """What never changes, such as walls. It is asked for once, after `begin`."""
+        return []
 
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = STREAM
@@ -41,13 +46,15 @@ class CanvasNode(TandemNode[Parameters]):
         self._feeds.append((self.create_inbox(kind, topic, qos), callback))
 
     def _publish(self) -> None:
-        if not self._out.get_subscription_count():
+        if not (self._picture.get_subscription_count() or self._scenery.get_subscription_count()):
             return
         if not self._begun:
             self._begun = True
             self.begin()
+            self._scenery.publish(MarkerArray(markers=self.scenery()))
         for inbox, callback in self._feeds:
             if taken := inbox.take():
-                for data, _ in reversed(taken[:: -math.ceil(len(taken) / MOST_READ)]):
+                stride = math.ceil(len(taken) / MAX_READ)
+                for data, _ in reversed(taken[::-stride]):
                     callback(inbox.read(data))
-        self._out.publish(MarkerArray(markers=self.draw()))
+        self._picture.publish(MarkerArray(markers=self.draw()))
