@@ -5,12 +5,16 @@ import io
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tandem.util import files
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em }
+table { display: block; overflow-x: auto } p { overflow-wrap: anywhere }
 img { max-width: 100% } figure { margin: 2em 0 } figcaption { color: #555 }
 th, td { padding: .2em 1em; text-align: right; border-bottom: 1px solid #ccc }
 tr > :first-child { text-align: left }
@@ -21,7 +25,8 @@ class Page:
     def __init__(self, title: str) -> None:
         title = escape(title)
         head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
-        self._parts = [head, f"<style>{_STYLE}</style><h1>{title}</h1>"]
+        viewport = '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        self._parts = [head, viewport, f"<style>{_STYLE}</style><h1>{title}</h1>"]
 
     def text(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
@@ -39,8 +44,7 @@ class Page:
         self._parts.append(f'<figure><img src="{source}" alt="{caption}">')
         self._parts.append(f"<figcaption>{caption}</figcaption></figure>")
 
-    def figure(self, figure: Any, caption: str) -> None:
-        """Add a Matplotlib figure."""
+    def figure(self, figure: "Figure", caption: str) -> None:
         png = io.BytesIO()
         figure.savefig(png, format="png", dpi=100, bbox_inches="tight")
         self.image(png.getvalue(), "png", caption)
