@@ -1,73 +1,88 @@
 """The viewer's process under `tandem run`. The run never waits for it, once it has started.
 
-It reads its nodes from standard input, and ends when that closes, as it does even after SIGKILL.
+Its standard input brings two lines of JSON: first its nodes, and last the run's verdict. It ends
+after the second, or when its input closes without one, as it does if the run is killed.
 """
 
 import functools
 import json
 import os
+import select
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from tandem.errors import TandemError
 from tandem.nodes.executables import import_with_ros
+from tandem.nodes.watching.verdict import describe
+from tandem.scenarios.result import Result
 from tandem.scenarios.spec import NodeSpec
-from tandem.util.interrupts import interrupts
 
-ENDING_TIMEOUT = 3.0
+EXIT_TIMEOUT = 5.0
+"""Seconds for the viewer to send the verdict to its pages, before it is killed."""
 
 
 @contextmanager
-def aside(specs: Sequence[NodeSpec]) -> Iterator[None]:
-    """Within the block, those of `specs` that are `aside` are running."""
-    if not (own := [(spec.executable, spec.ros_parameters()) for spec in specs if spec.aside]):
-        yield
+def aside(specs: Sequence[NodeSpec]) -> Iterator[Callable[[Result], None]]:
+    """Within the block, those of `specs` that are `aside` run. Yields what takes the result."""
+    nodes = [(spec.executable, spec.ros_parameters()) for spec in specs if spec.aside]
+    if not nodes:
+        yield lambda result: None
         return
-    ours, theirs = os.pipe()
+    ready_reader, ready_writer = os.pipe()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(theirs)],
+        [sys.executable, "-P", "-m", __name__, str(ready_writer)],
         stdin=subprocess.PIPE,
         stdout=2,
-        pass_fds=[theirs],
+        pass_fds=[ready_writer],
+        start_new_session=True,  # so that Ctrl-C does not end it before it has the verdict
     )
-    assert process.stdin
-    try:
-        os.close(theirs)
-        started = b""
-        with os.fdopen(ours, "rb", buffering=0) as ready, suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(own).encode() + b"\n")
-            process.stdin.flush()
-            started = ready.read(1)
-        if not started:
-            raise TandemError("the viewer did not start")
-        yield
-    finally:
+
+    def send(value: object) -> None:
+        assert process.stdin
         with suppress(BrokenPipeError):
-            process.stdin.close()
+            process.stdin.write(json.dumps(value).encode() + b"\n")
+            process.stdin.flush()
+
+    endings: list[Result | BaseException] = [Result()]
+    try:
+        os.close(ready_writer)
+        with os.fdopen(ready_reader, "rb", buffering=0) as ready:
+            send(nodes)
+            if not ready.read(1):
+                raise TandemError("the viewer did not start")
+        yield endings.append
+    except BaseException as error:
+        endings.append(error)
+        raise
+    finally:
+        send(describe(endings[-1]))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(ENDING_TIMEOUT)
+            process.communicate(timeout=EXIT_TIMEOUT)
         process.kill()
         process.wait()
 
 
-def _serve(ready: int) -> None:
+def _serve(ready_writer: int) -> None:
     specs = [NodeSpec(name, "", given) for name, given in json.loads(sys.stdin.readline())]
-    os.set_inheritable(ready, False)
-    with interrupts() as ended:
+    for spec in specs:
+        if spec.executable == "viewer":
+            spec.parameters["verdict_on_stdin"] = True
+    os.set_inheritable(ready_writer, False)
+    ended = threading.Event()
 
-        def await_the_parents_end() -> None:
-            os.read(0, 1)
-            ended.set()
+    def wait_for_the_verdict() -> None:
+        select.select([sys.stdin], [], [])
+        ended.set()
 
-        @functools.cache
-        def tell_the_parent() -> None:
-            os.write(ready, b"!")
+    @functools.cache
+    def signal_ready() -> None:
+        os.write(ready_writer, b"!")
 
-        threading.Thread(target=await_the_parents_end, daemon=True).start()
-        import_with_ros("process.runner").run_graph(specs, ended, check=tell_the_parent)
+    threading.Thread(target=wait_for_the_verdict, daemon=True).start()
+    import_with_ros("process.runner").run_graph(specs, ended, check=signal_ready)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The viewer node: the run's live page. All that it ever sends is a stop."""
 
+import json
 import os
 import subprocess
 import sys
@@ -27,6 +28,8 @@ class ViewerParameters(Settings):
     """PORT, HOST or HOST:PORT. Empty is 127.0.0.1, at the first free port from 8080."""
     run: Description = Description()
     """What the page needs besides the topics."""
+    verdict_on_stdin: bool = False
+    """Set by `tandem run`, which writes the run's verdict there as it ends."""
 
 
 class ViewerNode(TandemNode[ViewerParameters]):
@@ -48,7 +51,8 @@ class ViewerNode(TandemNode[ViewerParameters]):
 
     def finish(self) -> None:
         self._button.disabled = True
-        self._say("The run has ended.")
+        line = sys.stdin.readline() if self.settings.verdict_on_stdin else ""
+        self._say(json.loads(line)[1] if line else "The run has ended.")
         self._server.flush()
         self._server.stop()
 
