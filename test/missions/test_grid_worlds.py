@@ -31,13 +31,13 @@ def test_walls_stop_a_robot_and_the_judge_counts_it():
             world.step([heading_for(world, 0, 0.2), STILL])
             judge.add(world.poses())
         assert world.poses()[0, 0] == pytest.approx(0.55 - 0.185, abs=0.005)
-    assert judge.result()["wall_contacts"] >= 1
+    assert judge.truth().fault == "a robot touched a wall"
 
 
 def test_one_touch_spoils_a_meeting():
     judge, apart = Judge(Site(Mission())), np.array([[0.6, 0.8, 0], [1.0, 0.8, 0]])
     judge.add(apart)
-    assert judge.result()["success"]
+    assert not judge.truth().fault
     judge.add(np.array([[0.7, 0.8, 0], [1.0, 0.8, 0]]))
     judge.add(apart)
     assert (judge.result()["success"], judge.result()["contacts"]) == (False, 1)

@@ -215,6 +215,31 @@ def test_a_hold_pauses_the_mission_and_its_time_limits():
     assert all(commands == [STILL, STILL] for commands, _, _ in run.log[21:599])
 
 
+@pytest.mark.parametrize("robot", ["robotino", "nao", "turtlebot3"])
+@pytest.mark.parametrize("since", [0, 1.5, 2.5, 4])
+def test_frozen_odometry_stops_the_team_before_anything_is_touched(robot, since):
+    class Frozen(Rig):
+        def tick(self):
+            before = self._odometry[1].copy()
+            super().tick()
+            if self.now > since:
+                self._odometry[1] = before
+
+    result = rig(kind=Frozen, task="u-meet", robot=robot).run()
+    assert result["reason"].startswith("r2 moves, but its odometry keeps giving one pose")
+    assert (result["success"], result["contacts"], result["wall_contacts"]) == (False, 0, 0)
+
+
+def test_a_robot_that_is_driven_off_during_a_stop_goes_back_and_on():
+    class Joystick(Rig):
+        def obeyed(self, commands):
+            self.held = 2 < self.now < 6
+            down = 0.1 * np.exp(-1j * (np.pi / 2 + self.world.poses()[0, 2]))
+            return [Velocity(down.real, down.imag), STILL] if self.held else commands
+
+    assert_clean_success(rig(kind=Joystick).run())
+
+
 def test_a_silent_or_confused_planner_is_named(monkeypatch):
     monkeypatch.setattr(navigator, "PLANNER_PATIENCE", 2)
     run = rig()

@@ -149,6 +149,11 @@ def test_a_faulty_task_is_named_by_file_and_line(tmp_path, old, new, at, told):
         ('("close",)', '"close"', "jobs: .* in a tuple"),
         ("def sense", "def sence", "lacks sense"),
         ("horizon = 10", "horizon = 2.5", "horizon"),
+        (
+            "{valve: 1 / len(self.places) for valve in self.places}",
+            "dict.fromkeys(range(300_000), 1 / 300_000)",
+            "facts of leak are over the limit",
+        ),
         ("return facts, 0", "return (facts, action), 0", "facts of leak are over the limit"),
     ],
 )

@@ -86,7 +86,7 @@ def test_a_mission_runs_free_on_the_wall_clock(bench, tmp_path):
         bench.until(lambda: navigator.done)
         simulator.interrupt()
         assert navigator.outcome().reason == "the robots met"
-        assert "'success': True" in simulator.log
+        assert "contacts=0 wall_contacts=0 reached=True" in simulator.log
     assert any(math.hypot(c.linear.x, c.linear.y) > 0.05 for c in commands)
     assert {m.ns for m in views[-1].markers} >= {"grid", "walls", "robots", "paths", "actions"}
 

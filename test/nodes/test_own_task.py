@@ -2,15 +2,16 @@ from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import PoseStamped
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
 from own_task import WIRED, saved
 from scenario_support import nodes_of
 from support import tandem_json
 from tandem.errors import TandemError
-from tandem.nodes.topics import sensor_qos
+from tandem.nodes.topics import LATCHED, sensor_qos
 from tandem.robots.robot_file import shipped
+from tandem.scenarios.result import Result
 
 
 def test_the_example_of_the_docs_runs_from_another_folder(tmp_path):
@@ -21,7 +22,8 @@ def test_the_example_of_the_docs_runs_from_another_folder(tmp_path):
     assert "Mission leak" in Path(result["report"]).read_text()
 
 
-def test_the_users_own_nodes_sense_and_act(bench, tmp_path):
+@pytest.mark.parametrize("works", [True, False])
+def test_the_users_own_nodes_sense_and_act(bench, tmp_path, works):
     """The leak is at the top left valve, and only the test knows."""
     closed, cell = [], 0.4
 
@@ -34,7 +36,7 @@ def test_the_users_own_nodes_sense_and_act(bench, tmp_path):
 
         def close(_, answer):
             closed.append(tuple(at))
-            answer.success = True
+            answer.success = works
             return answer
 
         bench.probe.create_subscription(PoseStamped, f"/{name}/pose", on_pose, sensor_qos(False))
@@ -42,15 +44,16 @@ def test_the_users_own_nodes_sense_and_act(bench, tmp_path):
 
     robot("turtlebot3_1"), robot("turtlebot3_2")
     changes = {"backend": "kinematic", "report": False, "speed": 10}
-    navigator = {
+    nodes = {
         spec.executable: bench.start(spec.executable, spec.namespace, **spec.parameters)
         for spec in nodes_of(saved(tmp_path, scenario=WIRED), changes)
         if not spec.launch_only
-    }["navigator"]
-    bench.until(lambda: navigator.done)
+    }
+    bench.until(lambda: nodes["navigator"].done)
+    result = Result.joined(node.outcome() for node in nodes.values())
     assert (0, 0) in closed
-    assert navigator.outcome().success is None
-    assert "the chance that the leak is sealed is 99" in navigator.outcome().reason
+    assert result.success is (None if works else False)
+    assert ("the leak is sealed is 99" if works else "for 'close' failed") in result.reason
 
 
 def test_a_patrol_runs_until_its_time_is_up(tmp_path):
@@ -58,6 +61,24 @@ def test_a_patrol_runs_until_its_time_is_up(tmp_path):
     result = tandem_json("run", "patrol", *words, cwd=tmp_path)
     assert (result["success"], result["seconds"]) == (True, 20)
     assert result["steps"] > 5
+
+
+def test_a_patrol_that_is_mostly_stopped_is_no_success(bench):
+    changes = {"backend": "kinematic", "grid": {"map": "?1.2?"}, "seconds": 25}
+    nodes = {
+        spec.executable: bench.start(spec.executable, spec.namespace, **spec.parameters)
+        for spec in nodes_of("patrol", changes)
+        if not spec.launch_only
+    }
+    bench.until(lambda: nodes["navigator"].outcome().steps > 1)
+    bench.publisher(Bool, "/stop", LATCHED).publish(Bool(data=True))
+    bench.until(lambda: nodes["grid_simulator"].done)
+    nodes["navigator"].close()
+    result = nodes["navigator"].outcome()
+    assert (result.success, result.reason[:24]) == (False, "the team was stopped for")
+    page = result.report.read_text()
+    assert "<h1>Mission patrol: no success" in page
+    assert "Contacts: 0 between robots, 0 with walls" in page
 
 
 def test_real_turtlebots_get_guards_and_need_their_cells_measured():

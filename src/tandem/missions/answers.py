@@ -43,7 +43,8 @@ def chances(
         sum(odds), 1, abs_tol=1e-5
     ):
         raise fault(method, f"gave the chances {odds[:10]}; they must be 0 or more, and sum to 1")
-    return {value: p / sum(odds) for value, p in answer.items() if p}
+    total = sum(odds)
+    return {value: p / total for value, p in answer.items() if p}
 
 
 def hashable(method: Callable[..., object], value: Any) -> Hashable:

@@ -21,6 +21,10 @@ AT_REST = 0.01
 """In m/s, plus rad/s."""
 SWAY_FADES = 0.5
 """Seconds at rest before the marker is taken to be still too."""
+ODOMETRY_LAG = 0.4
+"""Seconds that odometry may take to show a commanded motion, besides the robot's own delay."""
+UNCOUNTED_METRES, UNCOUNTED_RADIANS = 0.02, 0.25
+"""A robot that is seen to move further, while its odometry stands, has frozen odometry."""
 _MEDIAN_OF_ABS = 0.6745  # of a normal variable, in standard deviations
 _SEEN = np.array([1.0, 1.0, 0.0])
 
@@ -32,11 +36,16 @@ class Estimator:
     in length and direction. Variances are for each axis. Times are seconds on the caller's clock.
     """
 
-    def __init__(self, bias: float, slip: float, sway: float) -> None:
+    def __init__(self, bias: float, slip: float, sway: float, delay: float = 0.0) -> None:
         """All are standard deviations: of odometry's steady share of error, of its random error
         after one metre, and of the marker about the centre while the robot moves.
         """
         self._bias, self._slip, self._sway = bias, slip, sway
+        self._lag = delay + ODOMETRY_LAG
+        self._driven_since = math.inf
+        self._last_counted = Place(0j, 0.0)
+        self.frozen = False
+        """The robot was told to move and was seen to, but its odometry stood still."""
         self._odometry: deque[tuple[float, Place]] = deque(maxlen=100)
         self._unexplained: deque[float] = deque(maxlen=300)
         self._doubted: deque[Place] = deque(maxlen=FIRST_READINGS)
@@ -70,6 +79,9 @@ class Estimator:
         self._odometry.append((now, odometry))
         self.moved_at = now
 
+    def commanded(self, moving: bool, now: float) -> None:
+        self._driven_since = min(self._driven_since, now) if moving else math.inf
+
     def loosen(self, metres: float) -> None:
         """Allow for being moved so far with no odometry to show for it."""
         self._covariance[0, 0] += metres**2
@@ -84,7 +96,12 @@ class Estimator:
         kept = math.exp((self._then - when) / WANDER_SECONDS)
         moving = abs(shift) + abs(turn) > AT_REST * min(when - self._then, WANDER_SECONDS)
         self._still_since = when if moving else self._still_since
-        if self._reading is not None and when - self._still_since > SWAY_FADES:
+        driven = when > self._driven_since
+        if moving or not driven:
+            self._last_counted = reading
+        elif when - max(self._driven_since, self._still_since) > self._lag:
+            self.frozen |= self._left(self._last_counted, reading)
+        if self._reading is not None and not driven and when - self._still_since > SWAY_FADES:
             # Only at rest, where neither a swaying head nor slipping wheels can pass for noise.
             change = (reading.point - self._reading) / math.sqrt(2 * (1 - kept))
             self._unexplained += abs(change.real), abs(change.imag)
@@ -97,6 +114,13 @@ class Estimator:
         self._doubted.append(reading)
         if len(self._doubted) >= (BELIEVED_AFTER if self.known else FIRST_READINGS):
             self._restart()
+
+    def _left(self, start: Place, reading: Place) -> bool:
+        """Whether this reading and the one before it are both well away from `start`."""
+        assert self._reading is not None
+        moved = min(abs(point - start.point) for point in (reading.point, self._reading))
+        turned = abs(turn_between(start.yaw, reading.yaw))
+        return moved > UNCOUNTED_METRES + 3 * self.wander + self._sway or turned > UNCOUNTED_RADIANS
 
     def _update(self, reading: Place, shift: complex, kept: float, moving: bool) -> bool:
         """Move on to the reading's time, and take it in unless it is an outlier."""

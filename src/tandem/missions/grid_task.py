@@ -99,8 +99,8 @@ class GridTask(TeamTask):
     def _rules(self, actions: Names) -> Rules:
         """Ask the rules about every cell and action, for all the facts that they lead to."""
         cells, first = self.layout.cells, answers.chances(self.begin)
-        facts = list(first | answers.chances(self.truth))
-        index = {one: number for number, one in enumerate(facts)}
+        facts: list[Facts] = []
+        index: dict[Facts, int] = {}
 
         def numbered(one: Facts) -> int:
             if one not in index:
@@ -110,6 +110,8 @@ class GridTask(TeamTask):
                 limits.stop_past(len(facts) * len(cells) * len(actions), MAX_RULES, "rules")
             return index[one]
 
+        for one in first | answers.chances(self.truth):
+            numbered(one)
         after, pays, senses, drifts, upkeep, goals = [], [], [], [], [], []
         for now in facts:  # the list grows meanwhile
             goals.append(over := bool(self.achieved(now)))

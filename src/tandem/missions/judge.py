@@ -8,12 +8,31 @@ from operator import contains
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from tandem.errors import TandemError
 from tandem.missions.episode import Episode
 from tandem.missions.mission import Site
 from tandem.missions.task import Situation
 from tandem.worlds.simulator import WALL
+
+
+class Truth(BaseModel):
+    """What only a simulator knows of a mission so far."""
+
+    contacts: int = 0
+    wall_contacts: int = 0
+    reached: bool | None = None
+    """None where the task has no goal, or a real sensor leaves its facts open."""
+
+    @property
+    def fault(self) -> str:
+        """Why the mission is no success, whatever the robots believe."""
+        if self.contacts:
+            return "two robots touched"
+        if self.wall_contacts:
+            return "a robot touched a wall"
+        return "the goal was not truly reached" if self.reached is False else ""
 
 
 class Judge:
@@ -56,13 +75,16 @@ class Judge:
     def _now(self) -> Situation:
         return self._site.situation(list(map(self._site.on_grid, self._poses)))
 
-    def result(self) -> dict[str, Any]:
-        """It has no `success` where the true state cannot tell: the navigator's then counts."""
+    def truth(self) -> Truth:
         chance = math.nan
         with suppress(TandemError):
             chance = self._episode.chance(self._now()) if self._site.task.goal else chance
-        verdict = {"success": chance == 1 and not self._contacts}
-        return (verdict if self._contacts or chance in (0, 1) else {}) | {
+        reached = bool(chance) if chance in (0, 1) else None
+        return Truth(contacts=self._contacts, wall_contacts=self._wall_contacts, reached=reached)
+
+    def result(self) -> dict[str, Any]:
+        """The judge can only deny success. To claim it is for the navigator."""
+        return ({"success": False} if self.truth().fault else {}) | {
             "contacts": self._contacts,
             "wall_contacts": self._wall_contacts,
             "least_gap_mm": round(1000 * self._least_gap, 1),

@@ -17,6 +17,7 @@ SETTLING = 0.2
 PUSH_SPEED = 0.08
 PUSH_SHORT = 0.04
 """The box is left this far short of its row's middle, clear of the wall beyond."""
+DISPLACED = 0.05
 ASKEW = 0.5
 """Radians beyond which a robot turns before it pushes."""
 
@@ -55,6 +56,19 @@ def carry_out(team: Team, plan: Arrangement, yaws: Mapping[int, float]) -> Comma
         ]
         if legs:
             yield from _drive(team, replace(plan, legs=tuple(legs), spacing=0.0), yaws)
+
+
+def go_back(team: Team, places: Sequence[Place]) -> Commands:
+    """Return robots that were moved during a stop, as by a joystick, to where it found them."""
+    legs = tuple(
+        Leg(robot, now.point, then.point)
+        for robot, (now, then) in enumerate(zip(team.places(), places, strict=True))
+        if abs(now.point - then.point) > DISPLACED * team.site.scale
+    )
+    if legs:
+        ends = tuple(place.point for place in places)
+        yaws = {leg.robot: places[leg.robot].yaw for leg in legs}
+        yield from _drive(team, Arrangement((), ends, legs, 0, 0), yaws)
 
 
 def push(team: Team, shove: Shove, points: Sequence[complex]) -> Commands:

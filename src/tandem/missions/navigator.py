@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from tandem.errors import TandemError, suggest
 from tandem.missions import manoeuvres
 from tandem.missions.episode import Episode
-from tandem.missions.floor import YAWS
+from tandem.missions.floor import YAWS, Place
 from tandem.missions.manoeuvres import Commands
 from tandem.missions.mission import Site
 from tandem.missions.task import Situation
@@ -59,6 +59,9 @@ class Navigator:
         self._traffic, self._readings = site.traffic(), dict[str, str]()
         self._ticked, self._halted_at = False, math.inf
         self._script = self._mission()
+        self.stopped_seconds = 0.0
+        self._stopped_at: list[Place] = []
+        self._going_back: Commands = iter(())
 
     def decide(self, name: str, number: int, action: str) -> None:
         """A planner's answer. One for another step than the present is ignored."""
@@ -81,21 +84,29 @@ class Navigator:
     def commands(self, now: float, held: bool = False) -> list[Velocity]:
         """A velocity for each robot. While `held`, the mission and its time limits stand still."""
         team, velocities = self.team, self.team.still
-        if self._ticked and not held:
-            team.elapsed += now - team.now
+        passed = now - team.now if self._ticked else 0.0
         team.now, self._ticked = now, True
+        if held:
+            self.stopped_seconds += passed
+            if self.started and not self._stopped_at:
+                self._stopped_at = team.foreseen()
+                self._going_back = manoeuvres.go_back(team, self._stopped_at)
+        else:
+            team.elapsed += passed
+            self._stopped_at = []
         if not (self.ended or held):
             try:
                 if self.started:
                     team.check_tracking()
-                velocities = next(self._script)
+                velocities = next(self._going_back, None) or next(self._script)
             except StopIteration:
                 self.ended = self.at_rest = True
             except (HaltError, TandemError) as halt:
                 self._halt(str(halt))
         self.at_rest |= now - self._halted_at > self.site.body.delay + manoeuvres.SETTLING
-        for steering, velocity in zip(team.steering, velocities, strict=True):
+        for name, steering, velocity in zip(team.names, team.steering, velocities, strict=True):
             steering.sent(velocity, now)
+            team.estimators[name].commanded(any(velocity), now)
         return velocities
 
     def _halt(self, reason: str) -> None:

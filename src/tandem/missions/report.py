@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from tandem.missions import answers
+from tandem.missions.judge import Truth
 from tandem.missions.navigator import Navigator
 from tandem.util.pages import Page
 
 MAX_READINGS = 10_000
+VERDICTS = {True: "success", False: "no success", None: "not judged"}
 
 
 class Record:
@@ -31,13 +33,25 @@ class Record:
             points[:], self._spacing[name] = points[::2], max(2 * self._spacing[name], 0.2)
 
 
-def write_report(path: Path, navigator: Navigator, record: Record, reason: str) -> None:
+def write_report(
+    path: Path,
+    navigator: Navigator,
+    record: Record,
+    success: bool | None,
+    reason: str,
+    truth: Truth | None,
+) -> None:
     site, steps = navigator.site, navigator.steps[-1].number + 1 if navigator.steps else 0
-    page = Page(f"Mission {site.task.name}: {reason}")
+    page = Page(f"Mission {site.task.name}: {VERDICTS[success]}")
+    page.text(f"Reason: {reason}.")
+    if truth:
+        page.text(f"Contacts: {truth.contacts} between robots, {truth.wall_contacts} with walls.")
+    else:
+        page.text("Contacts were not counted: only a simulator can.")
     page.text(
         f"{site.robots} robots of kind {site.body.name}, {2 * site.body.reach:g} m across, in "
         f"cells of {site.floor.cell:g} m. Steps: {steps}. "
-        f"Time: {navigator.team.elapsed:.1f} s. Everything here is as the tracker saw it."
+        f"Time: {navigator.team.elapsed:.1f} s. The picture is as the tracker saw it."
     )
     page.figure(
         _paths(navigator, record),

@@ -36,7 +36,7 @@ class Team:
         odometry, sway = site.body.odometry, site.body.gait.sway if site.body.gait else 0.0
         bias, slip = max(odometry.bias, LEAST_BIAS), max(odometry.slip, LEAST_SLIP)
         errors = CAUTION * bias, CAUTION * slip, 0.8 * sway
-        self.estimators = {name: Estimator(*errors) for name in names}
+        self.estimators = {name: Estimator(*errors, site.body.delay) for name in names}
         self.estimators |= {name: Estimator(0, 0, 0) for name in site.props}
         self.steering = [Steering(site.body, site.scale) for _ in names]
         self.still = [STILL] * len(names)
@@ -77,6 +77,10 @@ class Team:
         if unheard := self.unheard():
             raise HaltError(f"{unheard} for over {STALE:g} s, so the last is stale")
         for name, place in zip(self.names, self.places(), strict=True):
+            if self.estimators[name].frozen:
+                raise HaltError(
+                    f"{name} moves, but its odometry keeps giving one pose; restart its driver"
+                )
             if not self.site.layout.is_free(self.site.floor.cell_at(place.point)):
                 x, y, _ = self.site.on_map(place.point)
                 raise HaltError(f"{name} is outside the arena, at ({x:.2f}, {y:.2f}) in map")

@@ -14,15 +14,16 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from pydantic import Field
 from sensor_msgs.msg import MultiDOFJointState
-from std_msgs.msg import Bool, UInt32
+from std_msgs.msg import Bool, String, UInt32
 
 from tandem.errors import TandemError
+from tandem.missions.judge import Truth
 from tandem.missions.mission import Site, Steps
 from tandem.missions.navigator import Navigator
 from tandem.missions.report import Record, write_report
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.grid.actions import Actions
-from tandem.nodes.grid.team import STEP, TeamParameters
+from tandem.nodes.grid.team import STEP, TRUTH, TeamParameters
 from tandem.nodes.grid.wiring import Wiring
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.overhead.feeds import POSES, poses_of
@@ -38,6 +39,7 @@ PERIOD = 0.05
 """Seconds between commands, unless in lockstep."""
 MAX_LATENCY = 0.5
 """Poses that are always older than this are taken to be stamped by a clock that is set wrong."""
+MAX_STOPPED_SHARE = 0.5
 
 
 class NavigatorParameters(TeamParameters, HeldStart):
@@ -83,6 +85,8 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
                 Odometry, f"/{name}/odom", functools.partial(self._odom, name), qos
             )
         Actions(self, names, self._action)
+        self._truths = self.create_inbox(String, TRUTH, LATCHED)
+        self._truth: Truth | None = None
         self._stop = Stop(self, start=given)
         self.every(RIVALS_PERIOD, self._look_for_rivals)
         if given.lockstep:
@@ -96,9 +100,10 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
     def outcome(self) -> Result:
         navigator = self._navigator
         taken = [step.actions for step in navigator.steps if step.decided]
+        success, reason = self._verdict()
         return Result(
-            success=navigator.succeeded if navigator.ended else self._kept_going,
-            reason=self._reason(),
+            success=success,
+            reason=reason,
             seconds=round(navigator.team.elapsed, 3),
             steps=max((step.number + 1 for step in navigator.steps if step.decided), default=0),
             actions={name: [step[i] for step in taken] for i, name in enumerate(self._names)},
@@ -113,28 +118,36 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
             stem = re.sub(r"[^\w-]+", "_", f"{site.task.name}-{site.body.name}-{files.moment()}")
             path = Path(self.settings.out) / f"{stem}.html"
             try:
-                write_report(path, self._navigator, self._record, self._reason())
+                write_report(path, self._navigator, self._record, *self._verdict(), self._truth)
             except TandemError as error:  # the run's result matters more than its picture
                 self.get_logger().error(str(error))
             else:
                 self._report = str(path)
         written = f"; report: {self._report}" if self._report else ""
-        self.get_logger().info(self._reason() + written)
+        self.get_logger().info(self._verdict()[1] + written)
 
-    @property
-    def _kept_going(self) -> bool:
-        """A mission with neither a goal nor an end succeeds by not having to stop."""
-        endless = self.settings.horizon == "inf" and not self._navigator.site.task.goal
-        return endless and self._announced > 0 and not self._rivals
+    def _verdict(self) -> tuple[bool | None, str]:
+        """Whether the mission succeeded, and why. A simulator's truth can overturn a success."""
+        for data, _ in self._truths.take():
+            self._truth = Truth.model_validate_json(self._truths.read(data).data)
+        navigator = self._navigator
+        success, reason = (
+            (navigator.succeeded, navigator.status) if navigator.ended else self._cut_short()
+        )
+        if success is not False and self._truth and self._truth.fault:
+            return False, self._truth.fault
+        return success, reason
 
-    def _reason(self) -> str:
-        status = self._navigator.status
-        if self._navigator.ended:
-            return status
-        if self._kept_going:
-            return "it went on until the run was ended"
+    def _cut_short(self) -> tuple[bool, str]:
+        """A mission with neither a goal nor an end succeeds by working for most of its run."""
+        navigator = self._navigator
+        stopped = navigator.stopped_seconds
+        if self.settings.horizon == "inf" and not navigator.site.task.goal and self._announced > 0:
+            if (share := stopped / (stopped + navigator.team.elapsed)) > MAX_STOPPED_SHARE:
+                return False, f"the team was stopped for {share:.0%} of the run"
+            return True, "it went on until the run was ended"
         held = self._rivals or f"the team was held, until {RELEASE}" * self._stop.held
-        return f"the run was ended while {held or status}"
+        return False, f"the run was ended while {held or navigator.status}"
 
     def _now(self) -> float:
         return self.get_clock().now().nanoseconds / SECOND if self._sim_time else time.monotonic()

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tandem.missions.judge import Judge
+from std_msgs.msg import String
+
+from tandem.missions.judge import Judge, Truth
 from tandem.missions.mission import Site
 from tandem.missions.staging import PERIOD, grid_arena, grid_scene
 from tandem.nodes.grid.actions import Actions
-from tandem.nodes.grid.team import TeamParameters
+from tandem.nodes.grid.team import TRUTH, TeamParameters
 from tandem.nodes.overhead.feeds import OverheadFeed, PoseFeed
 from tandem.nodes.simulation import SimulationNode, SimulationParameters
+from tandem.nodes.topics import LATCHED
 from tandem.robots.motion import Velocity
 from tandem.scenarios.result import Result
 from tandem.worlds.disturbance import Disturbance
@@ -34,6 +37,8 @@ class GridSimulatorNode(SimulationNode[GridSimulatorParameters]):
             given.backend, grid_scene(site, names, given.seed), given.address
         )
         self._judge = Judge(site, given.seed)
+        self._truths = self.create_publisher(String, TRUTH, LATCHED)
+        self._truth: Truth | None = None
         self._step, self._chosen = 0, dict[str, str | None].fromkeys(names)
         Actions(self, names, self._on_action)
         self._judge.add(self.poses())
@@ -58,6 +63,9 @@ class GridSimulatorNode(SimulationNode[GridSimulatorParameters]):
     def advance(self, commands: Sequence[Velocity]) -> Sequence[Velocity]:
         measured = self._world.step(commands)
         self._judge.add(self.poses(), self._world.contacts())
+        if (truth := self._judge.truth()) != self._truth:
+            self._truth = truth
+            self._truths.publish(String(data=truth.model_dump_json()))
         return measured
 
     def sense(self) -> None:
@@ -72,4 +80,4 @@ class GridSimulatorNode(SimulationNode[GridSimulatorParameters]):
 
     def close(self) -> None:
         super().close()
-        self.get_logger().info(f"by the true state: {self._judge.result()}")
+        self.get_logger().info(f"by the true state: {self._judge.truth()}")

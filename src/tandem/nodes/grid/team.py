@@ -16,6 +16,8 @@ from tandem.settings import Settings
 
 STEP = "/step"
 SOLVED = "solved"
+TRUTH = "/truth"
+"""From a simulator, latched: the judge's `Truth` as JSON in a String."""
 
 
 class TeamParameters(Settings):
