@@ -25,7 +25,7 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
         super().__init__("grid_markers", TeamParameters, **options)
         self._site = Site(self.settings.mission)
         self._names = self.settings.names(self._site)
-        self._scenery: list[Marker] = []
+        self._floor_markers: list[Marker] = []
         self._poses: dict[str, np.ndarray] = {}
         self._actions: dict[str, str] = {}
         tracked = *self._names, *self._site.props
@@ -41,7 +41,7 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
         self._actions[name] = action.value
 
     def begin(self) -> None:
-        self._scenery = self._arena()
+        self._floor_markers = self._arena()
         for name in self._trails:
             self.listen(PoseStamped, f"/{name}/pose", functools.partial(self._on_pose, name))
         for name in self._names:
@@ -49,7 +49,7 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
             self.listen(KeyValue, f"/{name}/action", on_action, LATCHED)
 
     def draw(self) -> list[Marker]:
-        site, markers = self._site, list(self._scenery)
+        site, markers = self._site, list(self._floor_markers)
         for name, outline in site.props.items():
             if (pose := self._poses.get(name)) is not None:
                 size = outline.real, outline.imag, prop_height(site)
