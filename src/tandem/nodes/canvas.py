@@ -21,8 +21,8 @@ class CanvasNode(TandemNode[Parameters]):
 
     def __init__(self, name: str, model: type[Parameters], **options: Any) -> None:
         super().__init__(name, model, **options)
-        self._picture = self.create_publisher(MarkerArray, "/markers", RELIABLE)
-        self._scenery = self.create_publisher(MarkerArray, "/markers/scenery", LATCHED)
+        self._picture_publisher = self.create_publisher(MarkerArray, "/markers", RELIABLE)
+        self._scenery_publisher = self.create_publisher(MarkerArray, "/markers/scenery", LATCHED)
         self._feeds: list[tuple[Inbox, Callable[[Any], None]]] = []
         self._begun = False
         self.every(PERIOD, self._publish)
@@ -46,15 +46,16 @@ class CanvasNode(TandemNode[Parameters]):
         self._feeds.append((self.create_inbox(kind, topic, qos), callback))
 
     def _publish(self) -> None:
-        if not (self._picture.get_subscription_count() or self._scenery.get_subscription_count()):
+        publishers = self._picture_publisher, self._scenery_publisher
+        if not any(publisher.get_subscription_count() for publisher in publishers):
             return
         if not self._begun:
             self._begun = True
             self.begin()
-            self._scenery.publish(MarkerArray(markers=self.scenery()))
+            self._scenery_publisher.publish(MarkerArray(markers=self.scenery()))
         for inbox, callback in self._feeds:
             if taken := inbox.take():
                 stride = math.ceil(len(taken) / MAX_READ)
                 for data, _ in reversed(taken[::-stride]):
                     callback(inbox.read(data))
-        self._picture.publish(MarkerArray(markers=self.draw()))
+        self._picture_publisher.publish(MarkerArray(markers=self.draw()))
