@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -25,13 +26,16 @@ from tandem.scenarios.loading import load_scenario
 
 EVERY_STEP = [
     "/clock",
-    *(
-        f"/{robot}/{topic}"
-        for robot in ("leader", "follower")
-        for topic in ("pose", "odom", "cmd_vel")
-    ),
+    *(f"/{robot}/{topic}" for robot in ("leader", "follower") for topic in ("pose", "odom")),
+    *(f"/recorded/{robot}/cmd_vel" for robot in ("leader", "follower")),
     *(f"/follower/camera/{topic}" for topic in ("image_raw", "camera_info", "stack")),
 ]
+
+
+def commands_in(topics):
+    """Those that a robot or its planner would hear, if the bag were played."""
+    heard = [name for name in topics if not name.startswith("/recorded/")]
+    return [name for name in heard if re.search("cmd_vel|stop|step|action|observation|push", name)]
 
 
 def test_a_run_is_recorded_whole_and_reported():
@@ -48,8 +52,7 @@ def test_a_run_is_recorded_whole_and_reported():
     with AnyReader([bag]) as reader:
         assert reader.duration / 1e9 == pytest.approx(9.95)
         assert all(reader.deserialize(data, one.msgtype) for one, _, data in reader.messages())
-        [offer] = reader.topics["/follower/cmd_vel"].connections[0].ext.offered_qos_profiles
-        assert offer.avoid_ros_namespace_conventions
+    assert not commands_in(topics)
     with bag.open("rb") as file:
         [stored] = (record.metadata for record in make_reader(file).iter_metadata())
     digest = hashlib.sha256(policy_file.locate("front").read_bytes()).hexdigest()
@@ -68,7 +71,8 @@ def test_a_missions_bag_is_tracked_again_with_nothing_else():
     assert len(steps_of(topics["/overhead/image_raw"])) == 20
     for name, pose in tandem_json("track", "meet.mcap")["robots"].items():
         assert [pose["x"], pose["y"]] == pytest.approx(result["paths"][name][-2], abs=0.005)
-        assert topics[f"/{name}/action"]
+        assert topics[f"/recorded/{name}/action"]
+    assert not commands_in(topics)
 
 
 def test_what_was_written_before_a_kill_opens():
@@ -96,8 +100,7 @@ def test_hardware_is_recorded_unasked_with_nothing_in_it_to_move_a_robot(stack, 
     topics = read_bag(bag)
     assert any(command.twist.linear.x for command in topics["/recorded/follower/cmd_vel"])
     assert {"/follower/camera/image_raw", "/leader/floor", "/recorded/stop"} < set(topics)
-    live = [name for name in topics if not name.startswith("/recorded/")]
-    assert not [name for name in live if "cmd_vel" in name or "stop" in name]
+    assert not commands_in(topics)
     assert "as the followers saw it" in report.read_text()
     assert "held by /stop" in report.read_text()
 

@@ -112,7 +112,7 @@ def test_a_frozen_viewer_does_not_hold_the_run_up_and_other_sites_are_turned_awa
         viewer.send_signal(signal.SIGSTOP)
         assert run.wait() == 0
         assert not viewer.is_running()
-    assert len(steps_of(read_bag(tmp_path / "run.mcap")["/follower/cmd_vel"])) == 400
+    assert len(steps_of(read_bag(tmp_path / "run.mcap")["/recorded/follower/cmd_vel"])) == 400
 
 
 def test_without_a_simulator_the_button_is_tandem_stop(page):

@@ -4,27 +4,28 @@ Its metadata.yaml is not read, since a bag that was cut short or handed on may h
 """
 
 import logging
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import zstandard
-from mcap.reader import SeekingReader
-from mcap.records import Channel, Metadata, Schema
-from mcap.records import Message as Record
-from mcap.stream_reader import StreamReader
-from mcap.writer import CompressionType, Writer
-from rosbags.interfaces import Connection, MessageDefinitionFormat
-from rosbags.rosbag2 import Reader
+from mcap.writer import MCAP0_MAGIC
 
-from tandem.bags.decoding import decode
+from tandem.bags.decoding import ENCODINGS, Decoded, decode
 from tandem.bags.locating import storage_files
+from tandem.bags.mcap_file import McapFile
+from tandem.bags.sqlite_file import SqliteFile
 from tandem.bags.topics import Message, Topic
+from tandem.bags.unpacking import TooLargeError, unpack_file
 from tandem.errors import TandemError
+from tandem.util.signatures import identify
+
+END_OF_TIME = 2**63 - 1
+_SQLITE_MAGIC = b"SQLite format 3"
+_WHAT_WORKS = "give an .mcap or .db3 file, or a folder of them"
+_log = logging.getLogger(__name__)
 
 
 class Bag:
@@ -34,38 +35,46 @@ class Bag:
     """An MCAP's records of that kind, by name."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.topics, self.metadata = path, {}, {}
+        self.path = path
+        self.topics = {}
+        self.metadata = {}
         self.counts = Counter[str]()
-        self._definitions: dict[str, str] = {}
-        with ExitStack() as stack, self._naming():
-            self._readers = [
-                stack.enter_context(Reader(self._indexed(part, stack))) for part in _parts(path)
-            ]
-            for one in (one for reader in self._readers for one in reader.connections):
-                if one.msgcount and getattr(one.ext, "serialization_format", "") == "cdr":
-                    self.topics.setdefault(one.topic, Topic(one.topic, _kind(one)))
-                    self.counts[one.topic] += one.msgcount
-                if one.msgdef.format == MessageDefinitionFormat.MSG:
-                    self._definitions[_kind(one)] = one.msgdef.data
+        self._parts: list[tuple[Path, McapFile | SqliteFile]] = []
+        self._seen: dict[object, Path] = {}
+        with ExitStack() as stack:
+            self._open_parts(stack)
             self._cleanup = stack.pop_all()
 
     def messages(
-        self, topics: Collection[str], start: int | None = None, stop: int | None = None
+        self, topics: Collection[str], start: int = 0, stop: int = END_OF_TIME
     ) -> Iterator[Message]:
         """In the order of their times, from `start` to just before `stop`."""
-        wanted = {self.topics[name][:2] for name in topics if name in self.topics}
-        with self._naming():
-            for reader in self._readers:
-                if own := [one for one in reader.connections if (one.topic, _kind(one)) in wanted]:
-                    for one, time, data in reader.messages(own, start, stop):
-                        yield Message(self.topics[one.topic], time, data)
+        wanted = {self.topics[name] for name in topics if name in self.topics}
+        for path, part in self._parts:
+            with _naming(path):
+                yield from part.messages(wanted, start, stop)
 
-    def decode(self, message: Message) -> Any:
-        kind, data = message.topic.kind, message.data
-        if data[:4] == zstandard.FRAME_HEADER:  # by `ros2 bag record --compression-mode message`
-            with suppress(zstandard.ZstdError):
-                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
-        return decode(data, kind, self._definitions.get(kind, ""))
+    def decode(self, message: Message) -> Decoded:
+        try:
+            return decode(message)
+        except TooLargeError as error:
+            raise TandemError(f"cannot read {self.path}: {error}") from error
+
+    def contents(self) -> str:
+        """Some of its topics and their types, for a message that says what is lacking."""
+        listed = [
+            f"{name} ({topic.kind}{'' if topic.encoding in ENCODINGS else f', {topic.encoding}'})"
+            for name, topic in sorted(self.topics.items())
+        ]
+        return ", ".join(listed[:8]) + (", ..." if listed[8:] else "") or "no messages"
+
+    def named(self, *kinds: str) -> list[str]:
+        """The topics of those types that can be decoded."""
+        return sorted(
+            name
+            for name, topic in self.topics.items()
+            if topic.kind in kinds and topic.encoding in ENCODINGS
+        )
 
     def close(self) -> None:
         self._cleanup.close()
@@ -76,82 +85,63 @@ class Bag:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _indexed(self, part: Path, stack: ExitStack) -> Path:
-        """The part itself, or a copy if it is compressed whole or its recording was cut short."""
-        if part.suffix == ".zstd":
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), part.stem)
-            with part.open("rb") as source, copy.open("wb") as target:
-                zstandard.ZstdDecompressor().copy_stream(source, target)
-            part = copy
-        if part.suffix != ".mcap":
-            return part
-        if not _is_finished(part):
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), part.name)
-            _copy_with_index(part, copy)
-            part = copy
-        with part.open("rb") as file:
-            self.metadata |= {one.name: one.metadata for one in SeekingReader(file).iter_metadata()}
-        return part
+    def _open_parts(self, stack: ExitStack) -> None:
+        """A power cut can spoil the last file of a split bag. The others are still read."""
+        with _naming(self.path):
+            if not (files := storage_files(self.path)):
+                found = "a folder with no bag in it" if self.path.is_dir() else identify(self.path)
+                raise TandemError(f"it is {found}; {_WHAT_WORKS}")
+        faults = []
+        for file in files:
+            try:
+                with _naming(file):
+                    self._add(file, _open(file, stack))
+            except TandemError as error:
+                if isinstance(error.__cause__, TooLargeError):
+                    raise
+                faults.append(error)
+        if not self._parts:
+            raise faults[0]
+        for fault in faults:
+            _log.warning("leaving one file out: %s", fault)
 
-    @contextmanager
-    def _naming(self) -> Iterator[None]:
-        try:
-            yield
-        except TandemError:
-            raise
-        except Exception as error:  # each format and compression has errors of its own
-            cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-            raise TandemError(f"cannot read {self.path} as a ROS 2 bag: {cause}") from error
-
-
-def _kind(connection: Connection) -> str:
-    """Some tools write sensor_msgs/Image."""
-    return re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", connection.msgtype)
-
-
-def _parts(path: Path) -> list[Path]:
-    if path.suffix == ".bag" and path.is_file():
-        raise TandemError(
-            f"{path} is a ROS 1 bag; convert it with `rosbags-convert --src FILE --dst FOLDER`"
-        )
-    if not (parts := storage_files(path)):
-        raise TandemError(f"{path} is no bag; give an .mcap or .db3 file, or a folder of them")
-    return parts
+    def _add(self, file: Path, part: McapFile | SqliteFile) -> None:
+        counts = +part.index()
+        first = next(part.messages(counts, 0, END_OF_TIME), None)
+        original = self._seen.setdefault((first, frozenset(counts.items())), file)
+        if first and original != file:
+            raise TandemError(f"it is a copy of {original.name}")
+        self._parts.append((file, part))
+        self.metadata |= part.metadata
+        for topic, count in counts.items():
+            if self.topics.setdefault(topic.name, topic) == topic:
+                self.counts[topic.name] += count
 
 
-def _is_finished(path: Path) -> bool:
-    """With an index, and the profile that rosbags insists on."""
-    with path.open("rb") as file:
-        reader = SeekingReader(file)
-        try:
-            return reader.get_header().profile == "ros2" and reader.get_summary() is not None
-        except Exception:  # where the footer should be, there may be anything
-            return False
+def _open(file: Path, stack: ExitStack) -> McapFile | SqliteFile:
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    path = _unpacked(file, scratch) if file.suffix == ".zstd" else file
+    with path.open("rb") as opened:
+        start = opened.read(len(_SQLITE_MAGIC))
+    if start.startswith(MCAP0_MAGIC):
+        return stack.enter_context(closing(McapFile(path, str(file))))
+    if start == _SQLITE_MAGIC:
+        return stack.enter_context(closing(SqliteFile(path, scratch)))
+    raise TandemError(f"it is {identify(path)}; {_WHAT_WORKS}")
 
 
-def _copy_with_index(path: Path, copy: Path) -> None:
-    """Up to the first record that is not whole."""
-    schemas, channels = {0: 0}, {}
-    with path.open("rb") as source, copy.open("wb") as target:
-        writer = Writer(target, compression=CompressionType.LZ4)
-        writer.start("ros2")
-        for one in _whole_records(StreamReader(source, validate_crcs=True), path):
-            if isinstance(one, Schema) and one.id not in schemas:
-                schemas[one.id] = writer.register_schema(one.name, one.encoding, one.data)
-            elif isinstance(one, Channel) and one.id not in channels:
-                channels[one.id] = writer.register_channel(
-                    one.topic, one.message_encoding, schemas[one.schema_id], one.metadata
-                )
-            elif isinstance(one, Record):
-                channel = channels[one.channel_id]
-                writer.add_message(channel, one.log_time, one.data, one.publish_time)
-            elif isinstance(one, Metadata):
-                writer.add_metadata(one.name, one.metadata)
-        writer.finish()
+def _unpacked(file: Path, scratch: Path) -> Path:
+    """If a plain file lies beside it, either may be cut short: by a player, or by the recorder."""
+    copy = scratch / file.stem
+    unpack_file(file, copy)
+    candidates = [path for path in (file.with_suffix(""), copy) if path.is_file()]
+    return max(candidates, key=lambda path: path.stat().st_size)
 
 
-def _whole_records(reader: StreamReader, path: Path) -> Iterator[object]:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        yield from reader.records
-    except Exception:
-        logging.getLogger(__name__).warning("%s is cut short; reading what is whole", path)
+        yield
+    except Exception as error:  # each format and compression has errors of its own
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise TandemError(f"cannot read {path} as a ROS 2 bag: {cause}") from error

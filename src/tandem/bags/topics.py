@@ -5,15 +5,18 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from tandem.errors import TandemError
 
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 IMAGES = IMAGE, COMPRESSED_IMAGE
-COMMANDS = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
-DISARMED = "/recorded"
-"""Before the name of a topic that would move or release a robot if it were played."""
+VELOCITIES = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
+RECORDED = "/recorded"
+"""The prefix under which a bag stores whatever could move or release a robot if it were played."""
+_COMMANDS = re.compile(r"/stop(/.*)?|.*/(step|observation|action|pushing|goal_pose)")
+"""Besides velocities. A step and an observation make a planner send its next action."""
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
 
 
@@ -23,11 +26,22 @@ class Topic(NamedTuple):
     """Its type, such as sensor_msgs/msg/Image."""
     latched: bool = False
     reliable: bool = True
-    muted: bool = False
-    """A player is to publish it outside ROS's names in DDS, where no node hears it."""
+    encoding: str = "cdr"
+    """Of its messages. That of ROS 2 is CDR."""
+
+    @classmethod
+    def stored(cls, name: str, kind: str, encoding: str) -> Self:
+        """From a bag. ROS 1 and some tools write a type as sensor_msgs/Image."""
+        return cls(name, re.sub(r"^(\w+)/(\w+)$", r"\1/msg/\2", kind), encoding=encoding)
 
     @property
-    def offer(self) -> str:
+    def name_in_bag(self) -> str:
+        """A name that no robot listens to, if this is a command."""
+        is_command = self.kind in VELOCITIES or _COMMANDS.fullmatch(self.name)
+        return RECORDED + self.name if is_command else self.name
+
+    @property
+    def offered_qos(self) -> str:
         """How `ros2 bag play` is to publish it, in the numbers that every version reads."""
         profile = {
             "history": 1,
@@ -38,7 +52,7 @@ class Topic(NamedTuple):
             "lifespan": _FOREVER,
             "liveliness": 1,
             "liveliness_lease_duration": _FOREVER,
-            "avoid_ros_namespace_conventions": self.muted,
+            "avoid_ros_namespace_conventions": False,
         }
         return json.dumps([profile])
 
@@ -48,16 +62,16 @@ class Message(NamedTuple):
     time: int
     """When it arrived, in nanoseconds: by /clock in a simulation, and otherwise Unix time."""
     data: bytes
-    """In CDR."""
 
 
 def definition_of(kind: str) -> str:
     """An installed type's .msg file, and then those of the types in it, as MCAP's `ros2msg`."""
-    names, texts = [kind.replace("/msg/", "/")], list[str]()
+    names = [kind.replace("/msg/", "/")]
+    texts: list[str] = []
     for name in names:  # which grows
         package, _, own = name.partition("/")
         text = _message_file(package, own).read_text(encoding="utf-8")
-        texts.append(f"{'=' * 80}\nMSG: {name}\n" * bool(texts) + text)
+        texts.append(f"{'=' * 80}\nMSG: {name}\n{text}" if texts else text)
         for other, part in re.findall(r"^\s*(?:(\w+)/(?:msg/)?)?([A-Z]\w*)", text, re.MULTILINE):
             if (inner := f"{other or package}/{part}") not in names:
                 names.append(inner)

@@ -10,7 +10,7 @@ from pathlib import Path
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from tandem.bags.topics import Message, definition_of
+from tandem.bags.topics import Message, Topic, definition_of
 from tandem.errors import TandemError
 
 CHUNK_BYTES = 4_000_000
@@ -101,12 +101,7 @@ class BagWriter:
             self._file.check_room(sum(len(message.data) for message in messages))
             self._sound = False
             for topic, time, data in messages:
-                if not (channel := self._channels.get(topic[:2])):
-                    offer = {"offered_qos_profiles": topic.offer}
-                    channel = self._channels[topic[:2]] = self._mcap.register_channel(
-                        topic.name, "cdr", self._schema(topic.kind), offer
-                    )
-                self._mcap.add_message(channel, time, data, time)
+                self._mcap.add_message(self._channel(topic), time, data, time)
             self._mcap.flush()
             self._file.store(_SEAL)
             self._sound, self._batches = True, self._batches + 1
@@ -120,6 +115,17 @@ class BagWriter:
                 self._mcap.finish()
                 self._file.store(b"")
         self._file.release()
+
+    def _channel(self, topic: Topic) -> int:
+        key = topic.name, topic.kind
+        if key not in self._channels:
+            self._channels[key] = self._mcap.register_channel(
+                topic.name_in_bag,
+                topic.encoding,
+                self._schema(topic.kind),
+                {"offered_qos_profiles": topic.offered_qos},
+            )
+        return self._channels[key]
 
     def _schema(self, kind: str) -> int:
         if kind not in self._schemas:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tandem.bags.topics import COMMANDS, DISARMED
+from tandem.bags.topics import RECORDED, VELOCITIES
 from tandem.view.description import Description, Post
 from tandem.view.timeline import NUMBER, STATES, Timeline
 
@@ -33,10 +33,10 @@ def figures_at(timeline: Timeline, run: Description, time: int) -> Iterator[tupl
     for topic in timeline.named(NUMBER):
         if number := timeline.latest(topic, time, FRESH):
             yield _TITLES.get(topic, topic), topic.rpartition("/")[2], number.data
-    for topic in timeline.named(*COMMANDS):
+    for topic in timeline.named(*VELOCITIES):
         if command := timeline.latest(topic, time, FRESH):
             linear = getattr(command, "twist", command).linear
-            name = topic.removeprefix(DISARMED).removesuffix("_in").removesuffix("/cmd_vel")
+            name = topic.removeprefix(RECORDED).removesuffix("_in").removesuffix("/cmd_vel")
             speed = math.copysign(math.hypot(linear.x, linear.y), linear.x)
             yield SPEED, name.strip("/") or topic, speed
 

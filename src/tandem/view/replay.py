@@ -18,7 +18,7 @@ SPEEDS = ("0.25", "0.5", "1", "2", "4", "8")
 
 
 def timeline_of(bag: Bag) -> Timeline:
-    shown = [name for name, topic in bag.topics.items() if topic.kind in SHOWN]
+    shown = bag.named(*SHOWN)
     if not shown:
         found = (
             ", ".join(sorted({topic.kind for topic in bag.topics.values()})[:8]) or "no messages"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from tandem.bags.decoding import DamagedMessageError, decode
-from tandem.bags.topics import COMMANDS, IMAGES, Message, Topic
+from tandem.bags.topics import IMAGES, VELOCITIES, Message, Topic
 
 if TYPE_CHECKING:
     from tandem.bags.reader import Bag
@@ -16,7 +16,7 @@ MARKERS, STATES = "visualization_msgs/msg/MarkerArray", "diagnostic_msgs/msg/Dia
 POSE, FORMATION = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/TransformStamped"
 NUMBER, ODOMETRY = "std_msgs/msg/Float32", "nav_msgs/msg/Odometry"
 LARGE = (*IMAGES, MARKERS)
-SHOWN = (*LARGE, *COMMANDS, STATES, POSE, FORMATION, NUMBER, ODOMETRY)
+SHOWN = (*LARGE, *VELOCITIES, STATES, POSE, FORMATION, NUMBER, ODOMETRY)
 """The types that the page has a use for."""
 LIVE_MESSAGES = 2000
 """Kept of each topic whose messages are small."""
@@ -76,7 +76,7 @@ class Timeline:
     def _read(self, message: Message) -> Any:
         with suppress(DamagedMessageError):
             if not self._bag:
-                return decode(message.data, message.topic.kind)
+                return decode(message)
             if not message.data:
                 *_, message = self._bag.messages(
                     [message.topic.name], message.time, message.time + 1

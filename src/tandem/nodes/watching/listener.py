@@ -9,7 +9,7 @@ from operator import itemgetter
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from tandem.bags.topics import COMMANDS, Message, Topic
+from tandem.bags.topics import VELOCITIES, Message, Topic
 from tandem.nodes.base import Inbox, TandemNode
 from tandem.nodes.executables import NODES, ONLOOKERS
 from tandem.nodes.messages import SECOND
@@ -104,7 +104,7 @@ class Listener:
         topic = Topic(name, ours[0].topic_type, latched=True)
         # A guard takes any subscriber of its commands for the robot's own driver.
         guarded = any(one.node_name in ("guard", _UNNAMED) for one in publishers)
-        return topic if self._depth(topic) and not (guarded and topic.kind in COMMANDS) else None
+        return topic if self._depth(topic) and not (guarded and topic.kind in VELOCITIES) else None
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """The recorder node: every topic of the run, in an MCAP bag."""
 
-import functools
 import hashlib
 import json
 import time
@@ -12,13 +11,12 @@ from pydantic import Field
 from std_msgs.msg import String
 
 from tandem.bags.recording import MB, Recording
-from tandem.bags.topics import COMMANDS, DISARMED, IMAGES, Message, Topic
+from tandem.bags.topics import IMAGES, VELOCITIES, Message, Topic
 from tandem.bags.writer import BagWriter
 from tandem.errors import TandemError
 from tandem.follow import policy_file
 from tandem.nodes.base import OK, WARN, TandemNode
 from tandem.nodes.executables import NODES, ONLOOKERS
-from tandem.nodes.stop import STOP
 from tandem.nodes.topics import LATCHED, RECORDING
 from tandem.nodes.watching.listener import Listener
 from tandem.scenarios.result import Result
@@ -74,7 +72,6 @@ class RecorderNode(TandemNode[RecorderParameters]):
         simulated = given.run.simulated
         self._recording = Recording(bag, given.limit_mb, given.camera_mb_per_second, simulated)
         self._listener = Listener(self, simulated, self._depth)
-        self._stored = functools.cache(self._disarmed)
         self._announced, self._commanded = False, set[Topic]()
         self.get_logger().info(f"recording to {bag.path}")
         self._record()
@@ -86,7 +83,7 @@ class RecorderNode(TandemNode[RecorderParameters]):
         deadline = time.monotonic() + LINGERING
         while self.settings.nodes and self._others() and time.monotonic() < deadline:
             time.sleep(0.05)
-        self._recording.add(self._taken())
+        self._recording.add(self._listener.take())
         self._recording.close()
         self._tell(self._recording)
 
@@ -114,18 +111,6 @@ class RecorderNode(TandemNode[RecorderParameters]):
     def _depth(self, topic: Topic) -> int:
         return 30 if topic.kind in IMAGES and not self.settings.run.simulated else 2000
 
-    def _disarmed(self, topic: Topic) -> Topic:
-        """So that `ros2 bag play` can neither move a robot nor release one."""
-        if topic.kind not in COMMANDS and not f"{topic.name}/".startswith(f"{STOP}/"):
-            return topic
-        # Whoever plays a simulation's commands, Tandem's drivers refuse them by their stamps.
-        simulated = self.settings.run.simulated and topic.name.endswith("/cmd_vel")
-        prefix = "" if simulated and topic.kind.endswith("Stamped") else DISARMED
-        return topic._replace(name=prefix + topic.name, muted=True)
-
-    def _taken(self) -> list[Message]:
-        return [Message(self._stored(one.topic), *one[1:]) for one in self._listener.take()]
-
     def _others(self) -> int:
         names = (one.node_name for one in self.get_publishers_info_by_topic("/diagnostics"))
         return sum(name in NODES and name not in ONLOOKERS for name in names)
@@ -133,7 +118,7 @@ class RecorderNode(TandemNode[RecorderParameters]):
     def _record(self) -> None:
         assert self._recording
         self._listener.look()
-        messages = self._taken()
+        messages = self._listener.take()
         self._recording.add(messages)
         self._tell(self._recording)
         if not self._announced and self._has_found_all(messages):
@@ -147,7 +132,7 @@ class RecorderNode(TandemNode[RecorderParameters]):
         if not (given.nodes and given.run.simulated):
             return True
         found = self._others() >= given.nodes and len(self._commanded) >= len(given.run.robots)
-        self._commanded |= {one.topic for one in messages if one.topic.kind in COMMANDS}
+        self._commanded |= {one.topic for one in messages if one.topic.kind in VELOCITIES}
         return found
 
     def _tell(self, recording: Recording) -> None:
