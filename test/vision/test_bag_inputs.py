@@ -1,6 +1,7 @@
 """Other people's bags, as input to commands."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,11 +11,14 @@ from rosbags.rosbag2 import CompressionMode
 from bag_support import START, TYPES, camera_info, image, new, write_bag
 from follow_support import simulated
 from tandem import settings
+from tandem.bags.reader import Bag
 from tandem.cli.lab.calibrate import calibrate
 from tandem.cli.lab.track import track
 from tandem.cli.look import look
 from tandem.errors import TandemError
 from tandem.follow.task.definition import Task
+from tandem.view.description import stored_description
+from tandem.view.replay import timeline_of
 from tandem.vision import printing
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.vision.sources import FrameSource
@@ -79,11 +83,20 @@ def test_the_camera_is_chosen_only_where_there_is_no_doubt(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
-    [("a.mcap", "cannot read"), ("a.db3", "cannot read"), ("a.bag", "rosbags-convert")],
+    ("name", "contents", "cause"),
+    [
+        ("a.mcap", b"", "it is empty"),
+        ("a.db3", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        ("a.mcap", b"<!DOCTYPE html><p>Sign in", "a web page"),
+        ("a.db3.zstd", b"", "it is empty"),
+        ("a.db3", b"PK\x03\x04", "unpack it first"),
+        ("a.bag", b"#ROSBAG V2.0\n", "rosbags-convert"),
+        ("a.mp4", b"", "it is empty"),
+        ("a.txt", b"ffconcat version 1.0\n", "it is text"),
+    ],
 )
-def test_what_is_no_bag(name, cause, tmp_path):
-    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\n" * 3)
+def test_what_is_no_bag_is_named(name, contents, cause, tmp_path):
+    (tmp_path / name).write_bytes(contents)
     with pytest.raises(TandemError, match=cause):
         frames_of(tmp_path / name)
 
@@ -131,3 +144,13 @@ def test_look_sees_through_the_bags_own_lens(invoke, tmp_path):
     topics["/cam/camera_info"] = [camera_info(Calibration.of(camera))]
     frames = json.loads(invoke(look, "front", write_bag(tmp_path / "bag", topics), "--json").stdout)
     assert [frame["gap"] for frame in frames["frames"]] == pytest.approx([0.15] * 4, abs=0.01)
+
+
+def test_a_released_recording_of_version_1_opens(invoke):
+    """From `tandem run follow --backend kinematic --seconds 0.3`, as released at a27bb13."""
+    path = Path(__file__).parents[1] / "bags/released/version-1.mcap"
+    frames = json.loads(invoke(look, "front", path, "--json").stdout)["frames"]
+    assert [frame["gap"] for frame in frames] == pytest.approx([0.15] * 6, abs=0.01)
+    with Bag(path) as bag:
+        assert stored_description(bag.metadata, path).robots == ("leader", "follower")
+        assert "/follower/cmd_vel" in timeline_of(bag).topics

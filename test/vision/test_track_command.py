@@ -130,7 +130,7 @@ def test_a_huge_image_is_refused_by_its_header_alone(side, run, tmp_path):
 
 
 def test_the_pixel_limit_holds_for_a_format_that_only_opencv_reads(run, monkeypatch):
-    monkeypatch.setattr("tandem.vision.sources.MAX_PIXELS", 1000)
+    monkeypatch.setattr("tandem.vision.pixels.MAX_PIXELS", 1000)
     cv2.imwrite("view.hdr", picture().astype(np.float32) / 255)
     with pytest.raises(TandemError, match="over the limit"):
         run("view.hdr")

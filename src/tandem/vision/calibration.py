@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.util import files
-from tandem.vision.calibration_layouts import Stated, parse_layout
+from tandem.vision.calibration_layouts import Stated, read_layout
 from tandem.vision.camera import Camera
 
 COEFFICIENT_COUNTS = {
@@ -18,7 +18,6 @@ COEFFICIENT_COUNTS = {
     "rational_polynomial": (8, 12, 14),
     "equidistant": (4,),
 }
-MAX_FILE_BYTES = 500_000
 MAX_OFF_CENTRE = 0.08
 """Of an image's side. A calibration that states no size is for images whose middle is this near."""
 
@@ -121,6 +120,26 @@ class Calibration(settings.Settings):
             raise TandemError(f"a binning of {across}x{down} leaves no pixel; give 1, 2 or so")
         return self._remapped(width, height, (1 / across, 1 / down), (0, 0))
 
+    def turned(self, quarter_turns: int) -> Self:
+        """The same lens, for its picture turned anticlockwise."""
+        if not quarter_turns:
+            return self
+        fx, _, cx, _, fy, cy, *_ = self.camera_matrix
+        coefficients = list(self.distortion_coefficients)
+        if coefficients and self.distortion_model != "equidistant":
+            coefficients[2], coefficients[3] = -coefficients[3], coefficients[2]
+            if thin_prism := coefficients[8:12]:
+                s1, s2, s3, s4 = thin_prism
+                coefficients[8:12] = s3, s4, -s1, -s2
+        changes = {
+            "image_width": self.image_height,
+            "image_height": self.image_width,
+            "camera_matrix": (fy, 0, cy, 0, fx, self.image_width - 1 - cx, 0, 0, 1),
+            "distortion_coefficients": tuple(coefficients),
+            "projection_matrix": (),
+        }
+        return self.model_copy(update=changes).turned(quarter_turns - 1)
+
     def _remapped(
         self, width: int, height: int, scale: tuple[float, float], corner: tuple[float, float]
     ) -> Self:
@@ -208,13 +227,13 @@ class Calibration(settings.Settings):
 
 
 def read_calibration(path: Path) -> Calibration:
-    """Read a calibration file of ROS, OpenCV or Kalibr."""
-    return calibration_from(parse_layout(files.read_bytes(path, MAX_FILE_BYTES), path), path)
+    """Read a calibration file of ROS, OpenCV, Kalibr, MATLAB or `numpy.savez`."""
+    return calibration_from(read_layout(path), path)
 
 
 def _holds_one_camera(path: Path) -> bool:
     try:
-        return bool(parse_layout(files.read_bytes(path, MAX_FILE_BYTES), path))
+        return bool(read_layout(path))
     except TandemError:
         return False
 
@@ -232,6 +251,9 @@ def calibration_from(stated: Stated, source: object) -> Calibration:
         )
     fields = stated.model_dump(include=set(Calibration.model_fields), exclude_none=True)
     fields["distortion_model"] = model or ("equidistant" if stated.fisheye_model else "plumb_bob")
+    fields["distortion_coefficients"] = _as_model_counts(
+        stated.distortion_coefficients, fields["distortion_model"]
+    )
     size = stated.size
     if not (size or stated.image_width or stated.image_height):
         centre = np.nan_to_num([*stated.camera_matrix, *[0] * 6])[[2, 5]]
@@ -249,6 +271,15 @@ def calibration_from(stated: Stated, source: object) -> Calibration:
     except TandemError as error:
         raise TandemError(f"{source}: {error}") from error
     return lens
+
+
+def _as_model_counts(coefficients: list[float], model: str) -> list[float]:
+    """Some drivers send five or eight coefficients, whatever the model."""
+    if model == "equidistant" and not any(coefficients[4:]):
+        return coefficients[:4]
+    if model == "rational_polynomial" and len(coefficients) == 5:
+        return [*coefficients, 0.0, 0.0, 0.0]
+    return coefficients
 
 
 def write_calibration(path: Path, calibration: Calibration, camera_name: str = "camera") -> None:

@@ -1,17 +1,28 @@
-"""The ways in which ROS, OpenCV and Kalibr write a calibration down, brought to one form."""
+"""The ways in which ROS, OpenCV, Kalibr, MATLAB and NumPy store a calibration, in one form."""
 
+import io
 import re
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 from xml.etree import ElementTree
 
+import numpy as np
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, field_validator
 
 from tandem import settings
 from tandem.errors import TandemError
+from tandem.util import files
+from tandem.util.signatures import identify
 
+MAX_FILE_BYTES = 500_000
+MAX_ARRAY_BYTES = 2000
+"""Larger arrays in an .npz file are no part of a lens."""
 _MODELS = {
-    **dict.fromkeys(["radtan", "radial-tangential", "none"], "plumb_bob"),
-    **dict.fromkeys(["equi", "fisheye"], "equidistant"),
+    **dict.fromkeys(["radtan", "radial-tangential", "brown_conrady", "none"], "plumb_bob"),
+    **dict.fromkeys(["equi", "fisheye", "kannala_brandt", "kannala brandt4"], "equidistant"),
 }
 """Other tools' names for ROS's distortion models."""
 
@@ -49,7 +60,7 @@ class Stated(BaseModel):
 
     image_width: int | None = _named("image_width width", None)
     image_height: int | None = _named("image_height height", None)
-    size: _Size | None = _named("resolution image_size camera_resolution", None)
+    size: _Size | None = _named("resolution image_size camera_resolution dim", None)
     camera_matrix: _Matrix = _named("camera_matrix k mtx intrinsic_matrix")
     distortion_model: str | None = None
     fisheye_model: bool | None = None
@@ -67,9 +78,18 @@ class Stated(BaseModel):
         return model and _MODELS.get(model.strip().lower(), model)
 
 
-def parse_layout(data: bytes, source: object) -> Stated:
+def read_layout(source: Path) -> Stated:
     """What a calibration file says, in whichever layout its contents show."""
-    if b"<opencv_storage>" in data:
+    data = files.read_bytes(source, MAX_FILE_BYTES)
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        keys = _numpy_archive(data, source)
+    elif (found := identify(source)) not in ("text", "in an unknown format"):
+        raise TandemError(
+            f"{source} is no calibration that Tandem reads: it is {found}; give ROS's YAML, "
+            "OpenCV's YAML or XML, `numpy.savez(FILE, mtx=..., dist=...)` or MATLAB's "
+            "`jsonencode(cameraParams)`"
+        )
+    elif b"<opencv_storage>" in data:
         keys = _opencv_xml(data, source)
     elif re.search(rb"\[image\]\s+width\s", data, re.IGNORECASE):
         keys = _ros_ini(data, source)
@@ -80,6 +100,8 @@ def parse_layout(data: bytes, source: object) -> Stated:
         if cameras := [key for key in keys if re.fullmatch(r"cam\d+", key)]:
             _check_one(cameras, source)
             keys = _kalibr(keys[cameras[0]], f"{source}: {cameras[0]}")
+        elif "radialdistortion" in keys or "mappingcoefficients" in keys:
+            keys = _matlab(keys, source)
     return settings.parse(Stated, keys, source)
 
 
@@ -89,6 +111,53 @@ def _check_one(cameras: list[str], source: object) -> None:
             f"{source} holds {len(cameras)} cameras ({', '.join(cameras[:8])}); "
             "give a copy that has only the one in use"
         )
+
+
+def _numpy_archive(data: bytes, source: object) -> dict[str, Any]:
+    """Arrays of objects, as OpenCV's `rvecs` can be, are pickles and are left out."""
+    keys = {}
+    try:
+        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+            for member in archive.zip.infolist():
+                if member.filename.endswith(".npy") and member.file_size < MAX_ARRAY_BYTES:
+                    name = member.filename.removesuffix(".npy")
+                    with suppress(ValueError, MemoryError):
+                        keys[name.lower()] = archive[name].squeeze().tolist()
+    except (zipfile.BadZipFile, zlib.error, OSError, ValueError) as error:
+        raise TandemError(f"{source} is a damaged .npz file: {error}") from error
+    if not keys or "arr_0" in keys:
+        raise TandemError(
+            f"{source} has no named arrays; use `numpy.savez(FILE, mtx=..., dist=...)`"
+        )
+    return keys
+
+
+class _MatlabCamera(BaseModel, extra="allow"):
+    matrix: _Matrix = _named("k intrinsicmatrix")
+    radial: list[float] = _named("radialdistortion")
+    tangential: tuple[float, float] = _named("tangentialdistortion", (0.0, 0.0))
+    rows_and_columns: list[int] = _named("imagesize", [])
+
+
+def _matlab(keys: dict[str, Any], source: object) -> dict[str, Any]:
+    """A cameraParameters or cameraIntrinsics, through `jsonencode`. It counts pixels from 1."""
+    if "mappingcoefficients" in keys:
+        raise TandemError(
+            f"{source} has MATLAB's fisheye model, which ROS lacks; use `tandem calibrate`"
+        )
+    camera = settings.parse(_MatlabCamera, keys, f"{source}, from MATLAB")
+    if len(camera.matrix) != 9 or len(camera.radial) not in (2, 3, 6):
+        raise TandemError(f"{source}: MATLAB's K needs 9 numbers, and RadialDistortion 2, 3 or 6")
+    matrix = np.reshape(camera.matrix, (3, 3))
+    if matrix[2, :2].any():  # IntrinsicMatrix, before R2022b
+        matrix = matrix.T
+    matrix[:2, 2] -= 1
+    k1, k2, *higher = camera.radial
+    return {
+        "camera_matrix": matrix.tolist(),
+        "distortion_coefficients": [k1, k2, *camera.tangential, *(higher or [0.0])],
+        "image_size": camera.rows_and_columns[::-1] or None,
+    }
 
 
 def _opencv_xml(data: bytes, source: object) -> dict[str, Any]:

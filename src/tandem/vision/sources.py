@@ -1,23 +1,22 @@
 """Frames from an image file, a video file or a USB camera."""
 
-import io
+import itertools
 import time
-import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from tandem.errors import TandemError
 from tandem.util import files
-from tandem.vision.pixels import decoded
+from tandem.vision import pixels
+from tandem.vision.calibration import Calibration
 
 MAX_IMAGE_BYTES = 200_000_000
-MAX_PIXELS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -32,55 +31,66 @@ class FrameSource:
     """An image file, a video file, or a camera given by its number or as `/dev/video0`.
 
     A camera is asked for `size` (width, height) and `fps`, and gives the nearest mode it has.
+    Frames are in the sensor's rows, as a calibration is, or with `upright` as a player shows them.
     """
 
     kind: Literal["image", "video", "camera"]
-    fps: float
-    """As the video or the camera states it, or 30 if it does not."""
+    fps: float = 30.0
+    """As the video or the camera states it, if it does."""
 
     def __init__(
-        self, source: str, size: tuple[int, int] | None = None, fps: float | None = None
+        self,
+        source: str,
+        size: tuple[int, int] | None = None,
+        fps: float | None = None,
+        upright: bool = False,
     ) -> None:
-        self.name, path = source, Path(source)
-        self._still: np.ndarray | None = None
+        self.name = source
+        self._quarter_turns = 0
+        self._portrait = False
         self._started: float | None = None
+        self._cleanup = ExitStack()
+        self._frames: Iterator[tuple[np.ndarray, float]]
+        path = Path(source)
         if is_camera(source):
-            self.kind, self._capture = "camera", _open_camera(source, size, fps)
+            self.kind = "camera"
+            capture = _open_camera(source, size, fps)
+            self._cleanup.callback(capture.release)
+            self.fps = max(capture.get(cv2.CAP_PROP_FPS), 0) or self.fps
+            self._frames = self._captured(capture)
         elif not path.is_file():
             raise TandemError(
-                f"{source} is not a file; give an image, a video or a camera's number"
+                f"{source} is not a file; give an image, a video, a bag or a camera's number"
             )
-        elif cv2.haveImageReader(source):
-            self.kind, self._capture, self._still = "image", cv2.VideoCapture(), read_image(path)
+        elif _is_still(path):
+            self.kind = "image"
+            image = read_image(path, upright)
+            self._frames = iter([(image, 0.0)])
+            self._portrait = image.shape[0] > image.shape[1]
+            self._quarter_turns = pixels.quarter_turns(path.read_bytes()) if upright else 0
         else:
-            # An absolute path, so that FFmpeg cannot take the start of a name for a protocol.
             self.kind = "video"
-            self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-            # As with a photograph, the calibration is for the sensor's rows.
-            self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        stated = self._capture.get(cv2.CAP_PROP_FPS)
-        self.fps = stated if stated > 0 else 30.0
+            self._open_video(path, upright)
 
     def read(self) -> Frame | None:
         """The next frame, or None at a file's end. Raises TandemError if a camera falls silent."""
-        if self.kind == "image":
-            still, self._still = self._still, None
-            return None if still is None else Frame(still, 0.0)
-        arrived, image = self._capture.read()
-        if self.kind == "camera" and not arrived:
-            raise TandemError(f"camera {self.name} gives no frames; check its cable")
-        if not arrived and self._started is None:
-            raise TandemError(f"{self.name} is not an image or a video; give PNG, JPEG, MP4 or AVI")
-        if not arrived:
+        if not (found := next(self._frames, None)):
             return None
-        live = self.kind == "camera"
-        now = time.monotonic() if live else self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        image, seconds = found
         if self._started is None:
-            self._started = now
-        return Frame(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), now - self._started)
+            self._started = seconds
+        return Frame(image, seconds - self._started)
+
+    def calibration(self, given: Calibration | None) -> Calibration | None:
+        """That of the frames as they come, from that of the sensor's rows."""
+        if given and self._quarter_turns % 2:
+            width, height = given.size
+            if width != height and (height > width) == self._portrait:  # it was made upright
+                return given
+        return given and given.turned(self._quarter_turns)
 
     def close(self) -> None:
-        self._capture.release()
+        self._cleanup.close()
 
     def __iter__(self) -> Iterator[Frame]:
         return iter(self.read, None)
@@ -91,34 +101,52 @@ class FrameSource:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _open_video(self, path: Path, upright: bool) -> None:
+        from tandem.vision.video.decoding import VideoFile  # FFmpeg is slow to load
+
+        with ExitStack() as stack:
+            video = stack.enter_context(closing(VideoFile(path)))
+            frames = video.frames()
+            first = next(frames)
+            self._cleanup = stack.pop_all()
+        self.fps = video.fps
+        self._quarter_turns = video.quarter_turns if upright else 0
+        height, width, _ = np.rot90(first[0], self._quarter_turns).shape
+        self._portrait = height > width
+        self._frames = (
+            (np.ascontiguousarray(np.rot90(image, self._quarter_turns)), seconds)
+            for image, seconds in itertools.chain([first], frames)
+        )
+
+    def _captured(self, capture: cv2.VideoCapture) -> Iterator[tuple[np.ndarray, float]]:
+        def read() -> tuple[np.ndarray, float]:
+            arrived, image = capture.read()
+            if not arrived:
+                raise TandemError(f"camera {self.name} gives no frames; check its cable")
+            return cv2.cvtColor(image, cv2.COLOR_BGR2RGB), time.monotonic()
+
+        return (read() for _ in itertools.count())
+
 
 def is_camera(source: str) -> bool:
     path = Path(source)
     return path.is_char_device() or (source.isdecimal() and not path.exists())
 
 
-def read_image(path: Path) -> np.ndarray:
-    """An image file as RGB, in the sensor's rows whichever way up it is tagged."""
-    data = files.read_bytes(path, MAX_IMAGE_BYTES)
-    too_large = TandemError(f"{path} is over the limit of {MAX_PIXELS / 1e6:g} megapixels")
-    if _too_large(data):
-        raise too_large
-    if (image := decoded(data, grey=False)) is None:
+def read_image(path: Path, upright: bool = False) -> np.ndarray:
+    """An image file as RGB: in the sensor's rows, or `upright` as its EXIF tag says."""
+    try:
+        image = pixels.decoded(files.read_bytes(path, MAX_IMAGE_BYTES), grey=False, upright=upright)
+    except pixels.HugeImageError as error:
+        raise pixels.HugeImageError(path) from error
+    if image is None:
         raise TandemError(f"{path} is damaged or cut short; save the image again")
-    if image.size // 3 > MAX_PIXELS:  # in a format whose header Pillow does not know
-        raise too_large
     return image
 
 
-def _too_large(data: bytes) -> bool:
-    """By its header, since a small file can unpack to gigabytes. OpenCV cannot read that alone."""
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as header:
-            return header.width * header.height > MAX_PIXELS
-    except Image.DecompressionBombError:
-        return True
-    except (OSError, ValueError):
-        return False  # whether it is damaged is for OpenCV to say
+def _is_still(path: Path) -> bool:
+    """A Motion JPEG stream begins just as a photograph does."""
+    return cv2.haveImageReader(str(path)) and path.suffix.lower() not in (".mjpeg", ".mjpg")
 
 
 def _open_camera(source: str, size: tuple[int, int] | None, fps: float | None) -> cv2.VideoCapture:

@@ -35,7 +35,7 @@ def track(
     ] = None,
     calibration: Annotated[
         Path | None,
-        typer.Option(help="The camera's, from ROS, OpenCV or Kalibr. A bag may have its own."),
+        typer.Option(help="The camera's, from ROS, OpenCV and others. A bag may have its own."),
     ] = None,
     topic: TopicOption = None,
     rectified: Annotated[

@@ -21,9 +21,12 @@ def open_frames(
     overhead: bool | None = None,
     size: tuple[int, int] | None = None,
 ) -> "FrameSource | BagFrames":
-    """`topic` and `overhead` choose among a bag's cameras, and `size` is asked of a USB camera."""
+    """`topic` and `overhead` choose among a bag's cameras, and `size` is asked of a USB camera.
+
+    Footage from a robot (`overhead` is False) is turned upright, since sight needs the floor below.
+    """
     if not is_bag(Path(source)):
-        return FrameSource(str(source), size)
+        return FrameSource(str(source), size, upright=overhead is False)
     from tandem.vision.video.bag_frames import BagFrames
 
     return BagFrames(Path(source), topic, overhead)

@@ -1,6 +1,7 @@
 """Images and CameraInfo as cameras really send them, whether from rclpy or from a bag."""
 
-from typing import Any
+import re
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -9,7 +10,10 @@ from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.vision.calibration import Calibration, calibration_from
 from tandem.vision.calibration_layouts import Region, Stated
-from tandem.vision.pixels import decoded, eight_bit
+from tandem.vision.pixels import MAX_PIXELS, HugeImageError, decoded, eight_bit
+
+if TYPE_CHECKING:
+    from tandem.bags.decoding import Decoded
 
 # The samples in a pixel, and their order as OpenCV's conversions name it.
 _COLOURS = {
@@ -37,27 +41,51 @@ _ENCODINGS = {
     **dict.fromkeys(["yuv422", "uyvy"], (8, 2, "UYVY")),
     **dict.fromkeys(_PLANES, (8, 1, "GRAY")),
 }
+_VIDEO_CODECS = {
+    r"h\.?264|avc": "h264",
+    r"h\.?265|hevc": "hevc",
+    r"av0?1": "libdav1d",
+    r"vp8": "vp8",
+    r"vp9": "vp9",
+}
+"""FFmpeg's decoder, by what a CompressedImage's format says."""
 
 
 class DamagedImageError(TandemError):
     """One image is unusable. The next may well be fine."""
 
 
-def grey_of(image: Any) -> np.ndarray:
+def grey_of(image: "Decoded") -> np.ndarray:
     """uint8 (height, width), from an Image or a CompressedImage."""
     return _converted(image, "GRAY")
 
 
-def rgb_of(image: Any) -> np.ndarray:
+def rgb_of(image: "Decoded") -> np.ndarray:
     """uint8 (height, width, 3). The planar encodings come out grey."""
     return _converted(image, "RGB")
 
 
-def _converted(image: Any, to: str) -> np.ndarray:
-    if not hasattr(image, "encoding"):
-        if (pixels := decoded(image.data, grey=to == "GRAY")) is None:
-            raise DamagedImageError("a compressed image is neither a whole JPEG nor a whole PNG")
+def codec_of(image: "Decoded") -> str | None:
+    """If it is a packet of a video stream, which cannot be decoded alone."""
+    stated = getattr(image, "format", "").lower()
+    return next((name for word, name in _VIDEO_CODECS.items() if re.search(word, stated)), None)
+
+
+def _decompressed(image: "Decoded", grey: bool) -> np.ndarray:
+    if (pixels := decoded(image.data, grey)) is not None:
         return pixels
+    stated = image.format.lower()
+    if (stated and not re.search("jpe?g|png", stated)) or "compresseddepth" in stated:
+        raise TandemError(
+            f"the image format '{image.format}' cannot be decoded here; send JPEG, PNG or raw "
+            "images, as `ros2 run image_transport republish` does"
+        )
+    raise DamagedImageError("a compressed image is neither a whole JPEG nor a whole PNG")
+
+
+def _converted(image: "Decoded", to: str) -> np.ndarray:
+    if not hasattr(image, "encoding"):
+        return _decompressed(image, grey=to == "GRAY")
     encoding = image.encoding if image.encoding in _ENCODINGS else image.encoding.lower()
     if encoding not in _ENCODINGS:
         raise TandemError(
@@ -66,6 +94,8 @@ def _converted(image: Any, to: str) -> np.ndarray:
         )
     bits, samples, order = _ENCODINGS[encoding]
     pixels = _rows(image, image.width * samples * bits // 8, _PLANES.get(encoding, 1))
+    if image.width * image.height > MAX_PIXELS:
+        raise HugeImageError
     if bits == 16:
         pixels = eight_bit(
             np.ascontiguousarray(pixels).view(">u2" if image.is_bigendian else "<u2")
@@ -82,7 +112,7 @@ def _converted(image: Any, to: str) -> np.ndarray:
         raise DamagedImageError(f"no {image.encoding} image can be {size}") from error
 
 
-def _rows(image: Any, length: int, planes: float) -> np.ndarray:
+def _rows(image: "Decoded", length: int, planes: float) -> np.ndarray:
     """The bytes (height, length) of the first plane, without their padding."""
     step, size = image.step, len(image.data)
     if size == step * image.height:  # as the message defines it, a step covers all the planes
@@ -96,7 +126,7 @@ def _rows(image: Any, length: int, planes: float) -> np.ndarray:
     return data.reshape(image.height, step)[:, :length]
 
 
-def calibration_of(info: Any, topic: str) -> Calibration:
+def calibration_of(info: "Decoded", topic: str) -> Calibration:
     """The lens of the raw image, as cut and binned by the driver."""
     roi = info.roi
     fields = {
