@@ -21,6 +21,7 @@ NODES = [
     "robotino_driver",
     "nao_driver",
     "guard",
+    "simulated_guard",
     "follow_score",
     "follow_report",
     "overhead_camera",

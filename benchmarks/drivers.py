@@ -28,12 +28,12 @@ from std_msgs.msg import Bool
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from emulators.kinds import KINDS
 from support import Process, wait_for
+from tandem.nodes.context import lone_node
 from tandem.nodes.messages import to_twist
-from tandem.nodes.process.context import lone_node
 from tandem.nodes.topics import LATCHED
 from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import keep_stop
-from tandem.scenarios.domain import LOCALHOST_ONLY, private_domain
+from tandem.scenarios.domain import isolate, private_domain
 
 LIMIT = 0.6
 OUTAGE = 0.7
@@ -57,7 +57,8 @@ class Rig:
     def __init__(self, kind, stack, direct):
         self._stack, (emulator, self._executable) = stack, KINDS[kind]
         state = stack.enter_context(tempfile.TemporaryDirectory())
-        os.environ.update(LOCALHOST_ONLY, ROS_DOMAIN_ID=str(private_domain()), XDG_STATE_HOME=state)
+        isolate()
+        os.environ.update(ROS_DOMAIN_ID=str(private_domain()), XDG_STATE_HOME=state)
         self.robot = stack.enter_context(emulator())
         self._address = self.robot.direct_address if direct else self.robot.address
         self.node = stack.enter_context(lone_node("benchmark"))

@@ -22,9 +22,9 @@ from tandem.follow.policy_file import read_header
 from tandem.follow.task.definition import Task
 from tandem.follow.task.scene import follow_scene
 from tandem.follow.task.team import Team
+from tandem.nodes.context import lone_node
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import stamp_of, to_header
-from tandem.nodes.process.context import lone_node
 from tandem.scenarios.domain import private_domain
 from tandem.vision.calibration import Calibration
 from tandem.vision.frames import STACK, grey

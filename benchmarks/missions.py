@@ -36,19 +36,19 @@ DISTURBANCES = {"missions": {}, "disturbed": ERRORS}
 def enter_private_domain():
     from tandem.scenarios import domain
 
-    os.environ.update(domain.LOCALHOST_ONLY, ROS_DOMAIN_ID=str(domain.private_domain()))
+    domain.isolate()
+    os.environ.update(ROS_DOMAIN_ID=str(domain.private_domain()))
 
 
 def run(task, robot, disturbance, seed):
     from tandem.nodes.process import runner
     from tandem.scenarios import graph
-    from tandem.scenarios.loading import load_scenario
-    from tandem.scenarios.prepare import cast_of, prepare
+    from tandem.scenarios.loading import load_scenario, resolve
 
     started = time.process_time()
     given = {"robot": robot, "seed": seed, "report": False, "tracker": {"disturbance": disturbance}}
     scenario = load_scenario(*(("meet", given | EIGHT) if task == "eight" else (task, given)))
-    specs = graph.nodes_for(prepare(cast_of(scenario)), default_speed=0.0)
+    specs = graph.nodes_for(resolve(scenario).prepared(), default_speed=0.0)
     result = runner.run_graph(specs, threading.Event()).model_dump(
         exclude={"paths", "actions"}, exclude_unset=True
     )

@@ -120,8 +120,7 @@ def node_shares(name, given):
 
     from tandem.nodes.process import runner
     from tandem.scenarios import graph
-    from tandem.scenarios.loading import load_scenario
-    from tandem.scenarios.prepare import cast_of, prepare
+    from tandem.scenarios.loading import load_scenario, resolve
 
     spent, wait, last = collections.Counter(), Executor.wait_for_ready_callbacks, {}
 
@@ -138,7 +137,7 @@ def node_shares(name, given):
         return handler, entity, node
 
     scenario = load_scenario(name, given | {"report": False})
-    specs = graph.nodes_for(prepare(cast_of(scenario)), default_speed=0.0)
+    specs = graph.nodes_for(resolve(scenario).prepared(), default_speed=0.0)
     with mock.patch.object(Executor, "wait_for_ready_callbacks", timed_wait):
         seconds = runner.run_graph(specs, threading.Event()).seconds
     return ", ".join(f"{node} {1000 * own / seconds:.0f}" for node, own in spent.most_common(5))

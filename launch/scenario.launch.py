@@ -20,11 +20,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from tandem import settings
-from tandem.nodes.process.children import stop_abandoned
 from tandem.scenarios import graph
-from tandem.scenarios.domain import LOCALHOST_ONLY, claim_for_simulation
-from tandem.scenarios.loading import SHIPPED, load_scenario
-from tandem.scenarios.prepare import cast_of, prepare
+from tandem.scenarios.domain import claim_for_simulation
+from tandem.scenarios.loading import SHIPPED, load_scenario, resolve
 from tandem.scenarios.watching import Watch
 from tandem.util.interrupts import ends_at_once
 
@@ -52,8 +50,6 @@ ARGUMENTS = {
 
 def end(spec, exit_event, context):
     """When any node ends, all do, but for those that only draw."""
-    if spec.own_process and exit_event.returncode < 0:
-        stop_abandoned(spec)
     return None if context.is_shutdown or spec.aside else [Shutdown()]
 
 
@@ -65,11 +61,12 @@ def start(context):
     view = given["view"].strip().lower()
     watch = Watch({"": None, "false": None, "true": ""}.get(view, view), apart=True)
     watch.check(scenario)
-    environment = LOCALHOST_ONLY if scenario.stays_local else {}
+    scenario.limit_discovery()  # the nodes inherit this environment
+    environment = {}
     endings = []
-    if scenario.simulated:
+    if scenario.has_simulator:
         claim, domain = claim_for_simulation(f"the launch of {given['scenario']}")
-        environment = environment | {"ROS_DOMAIN_ID": domain}
+        environment = {"ROS_DOMAIN_ID": domain}
         endings.append(RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.close())))
     if scenario.time_limit < math.inf:
         endings.append(TimerAction(period=scenario.time_limit, actions=[Shutdown()]))
@@ -88,13 +85,13 @@ def start(context):
             output="screen",
             on_exit=functools.partial(end, spec),
         )
-        for spec in graph.nodes_for(prepare(cast_of(scenario)), 1.0, began, watch)
+        for spec in graph.nodes_for(resolve(scenario).prepared(), 1.0, began, watch)
     ]
     rviz = Node(
         package="rviz2",
         executable="rviz2",
         arguments=["-d", str(SHIPPED / f"{scenario.view}.rviz")],
-        parameters=[{"use_sim_time": scenario.simulated}],
+        parameters=[{"use_sim_time": scenario.has_simulator}],
         condition=IfCondition(LaunchConfiguration("rviz")),
     )
     variables = [SetEnvironmentVariable(*pair) for pair in environment.items()]

@@ -5,12 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tandem.scenarios.domain import private_domain
+from tandem.scenarios.domain import isolate, private_domain
 
 # Real drivers may be running on this computer, and no test may reach them or leave it.
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+isolate()
 os.environ["ROS_DOMAIN_ID"] = str(private_domain())
-os.environ.pop("ROS_STATIC_PEERS", None)
 # On a busy computer, threads that spin while they wait for each other slow everything tenfold.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 

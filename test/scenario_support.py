@@ -4,12 +4,11 @@ import threading
 
 from tandem.nodes.process import runner
 from tandem.scenarios import graph
-from tandem.scenarios.loading import load_scenario
-from tandem.scenarios.prepare import cast_of, prepare
+from tandem.scenarios.loading import load_scenario, resolve
 
 
 def nodes_of(name, changes=None, speed=0.0):
-    return graph.nodes_for(prepare(cast_of(load_scenario(str(name), changes or {}))), speed)
+    return graph.nodes_for(resolve(load_scenario(str(name), changes or {})).prepared(), speed)
 
 
 def run_nodes(specs):

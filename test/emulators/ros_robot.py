@@ -11,8 +11,8 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
 from emulators.robot import Robot
+from tandem.nodes.context import ros_context
 from tandem.nodes.messages import to_odometry, velocity_of
-from tandem.nodes.process.context import ros_context
 from tandem.robots.motion import Velocity
 
 

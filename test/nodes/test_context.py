@@ -6,7 +6,7 @@ from support import PATIENCE
 STUCK = """
 import ctypes
 from rclpy.node import Node
-from tandem.nodes.process import context
+from tandem.nodes import context
 
 class Stuck(Node):
     def destroy_node(self):

@@ -15,8 +15,7 @@ from tandem.missions.mission import Mission
 from tandem.nodes.doctor import examination
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead
 from tandem.nodes.topics import LATCHED
-from tandem.scenarios.loading import load_scenario
-from tandem.scenarios.prepare import cast_of
+from tandem.scenarios.loading import load_scenario, resolve
 from tandem.vision.calibration import Calibration, write_calibration
 from tandem.vision.camera import Camera
 
@@ -87,7 +86,7 @@ def test_markers_are_measured_and_absent_nodes_named(stack, bench, tmp_path):
     footage = Footage(world.overhead_camera)
     small = Image.fromarray(world.render_overhead())
     footage.add(np.array(small.resize([round(0.42 * side) for side in small.size], Image.BOX)), 0)
-    layout = cast_of(load_scenario("meet", {})).usual_arena
+    layout = resolve(load_scenario("meet", {})).default_arena
     assert (
         "print it"
         in faults(check_overhead(footage, layout, ["robotino1"], False))["robotino1: marker"]

@@ -18,9 +18,9 @@ from emulators.kinds import nao
 from emulators.robotino import Robotino
 from support import PATIENCE, Process, wait_for
 from tandem.errors import TandemError
-from tandem.nodes.kept_stop import ENDED, KEPT, NAMED
+from tandem.nodes.context import lone_node
 from tandem.nodes.messages import SECOND, stamp_of, to_header, to_twist
-from tandem.nodes.process.context import lone_node
+from tandem.nodes.stopping.kept import ENDED, KEPT, NAMED
 from tandem.nodes.topics import LATCHED, RELIABLE, sensor_qos
 from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import StopFile, keep_stop, stop_path

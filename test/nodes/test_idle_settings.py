@@ -18,7 +18,7 @@ def pair(**follower):
     [
         ("follow", {"Leader": "Line"}, "leader"),
         ("follow", {"leader": "hand", "course": {"scale": 2}}, "course.scale"),
-        ("follow", EXTERNAL | {"leader": "tracker"}, "leader"),
+        ("follow", {"simulated": True}, "simulated"),
         ("follow", EXTERNAL | {"speed": 2}, "speed"),
         ("follow", EXTERNAL | {"seed": 2}, "seed"),
         ("follow", {"coppeliasim": "tcp://127.0.0.1:1"}, "coppeliasim"),
@@ -44,7 +44,7 @@ def test_an_option_with_no_effect_is_refused(name, changes, key):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("*.yaml")))
 def test_one_file_serves_the_lab_and_the_simulator(name, caplog):
-    assert load_scenario(name, {"backend": "physics", "seed": 3, "speed": 1}).simulated
+    assert load_scenario(name, {"backend": "physics", "seed": 3, "speed": 1}).has_simulator
     load_scenario(name, {})
     assert not caplog.text
 

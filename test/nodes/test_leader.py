@@ -4,8 +4,8 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 
 from tandem.nodes.base import OK, WARN, Silence, TandemNode
+from tandem.nodes.context import lone_node
 from tandem.nodes.messages import to_twist
-from tandem.nodes.process.context import lone_node
 from tandem.robots.motion import Velocity
 from tandem.settings import Settings
 

@@ -7,8 +7,8 @@ from std_msgs.msg import Bool
 
 from support import Process
 from tandem.nodes.base import TandemNode
-from tandem.nodes.kept_stop import KEPT
-from tandem.nodes.stop import Stop
+from tandem.nodes.stopping.hold import Stop
+from tandem.nodes.stopping.kept import KEPT
 from tandem.nodes.topics import LATCHED
 from tandem.safety.stop_file import StopFile, keep_stop
 from tandem.scenarios.spec import HeldStart

@@ -17,7 +17,7 @@ AHEAD = Velocity(0.05, 0, 0.2)
 def test_no_command_overdrives_a_wheel(command):
     guard = MotionGuard(EPUCK)
     guard.command(command, now=0)
-    forward, left, turn = guard.velocity(now=0)
+    forward, left, turn = guard.update(now=0)
     assert abs(forward) + abs(turn) * EPUCK.axle.axle / 2 <= EPUCK.max_speed + 1e-8
     assert left == 0
 
@@ -25,9 +25,9 @@ def test_no_command_overdrives_a_wheel(command):
 def test_silence_and_nan_stop_the_robot():
     guard = MotionGuard(EPUCK)
     guard.command(AHEAD, now=1)
-    assert (guard.velocity(now=1.49), guard.velocity(now=1.5)) == (AHEAD, STILL)
+    assert (guard.update(now=1.49), guard.update(now=1.5)) == (AHEAD, STILL)
     guard.command(AHEAD._replace(turn=math.nan), now=1.1)
-    assert guard.velocity(now=1.1) == STILL
+    assert guard.update(now=1.1) == STILL
 
 
 def test_a_release_replays_nothing():
@@ -35,7 +35,7 @@ def test_a_release_replays_nothing():
     guard.hold(True)
     guard.command(AHEAD, now=0)
     guard.hold(False)
-    assert guard.velocity(now=0) == STILL
+    assert guard.update(now=0) == STILL
 
 
 def test_long_trails_thin_out_evenly(monkeypatch):

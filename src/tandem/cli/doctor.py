@@ -24,7 +24,7 @@ def doctor(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check links, cameras, markers and topics, and move nothing. Exits with 1 on any fault."""
+    """Check links, sensors, markers and topics, and move nothing. Exits with 1 on any fault."""
     from tandem.nodes.executables import import_with_ros
 
     examination = import_with_ros("doctor.examination")
@@ -32,7 +32,7 @@ def doctor(
 
     options = {"backend": backend, "policy": policy, "robot": robot, "leader_robot": leader}
     chosen = load_scenario(scenario, changes_from(assignments, options))
-    if save_frames and chosen.simulated:
+    if save_frames and chosen.has_simulator:
         raise TandemError(f"--save-frames needs real cameras, and the backend is {chosen.backend}")
     chosen.limit_discovery()
     findings = examination.examine(chosen, seconds, save_frames)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from tandem.scenarios.drivers import DriverParameters
 
 MOST_SECONDS = 30
+ROBOT_KEYS = ("twist", "lidar", "odom_topic", "scan_topic")
+"""What --set takes besides the driver's parameters, as a scenario does for a robot."""
 KEY_SPEED, KEY_TURN_RATE = 0.05, 0.4
 
 
@@ -76,7 +78,8 @@ def drive(
             made.append(by_hand.HandNode(name, hand, _say, drivers.check, **options))
             return made[0]
 
-        runner.run_alone(make, [], interrupted)
+        odom = getattr(driver, "odom_topic", "odom")
+        runner.run_alone(make, ["--ros-args", "-r", f"odom:={odom}"], interrupted)
     moved, topic = (made[0].moved, made[0].topic or None) if made else (None, None)
     text = f"Ended. Nothing came on /{name}/odom." if topic else "Ended."
     if moved:
@@ -101,12 +104,13 @@ def _driver(
         return None
     if fixed := changes.keys() & {"address", "held", "began"}:
         raise TandemError(f"--set {min(fixed)} has no effect here; leave it out")
-    own = {"name": name, "address": address, "twist": changes.pop("twist", False)}
+    own = {"name": name, "address": address}
+    own |= {key: changes.pop(key) for key in ROBOT_KEYS if key in changes}
     member = settings.parse(Robot, own | {"driver": changes}, "--set")
+    body = member.fitted(read_robot(robot))
+    driver = driver_for(member, body, {"camera": False}, guarded=body.driver == "ros")
     # Asking for the move is its release. A stop that anyone has given still holds.
-    return driver_for(member, read_robot(robot), {"camera": False}).model_copy(
-        update={"held": False}
-    )
+    return driver.model_copy(update={"held": False})
 
 
 def _check_nudge(velocity: "Velocity", seconds: float, driver: "DriverParameters | None") -> None:

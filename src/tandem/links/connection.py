@@ -6,18 +6,25 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
+
 from tandem.errors import TandemError
 from tandem.links.link import LINK_TIMEOUT, Link, Reading
 from tandem.links.odometer import Odometer
 from tandem.robots.motion import Velocity
 from tandem.robots.robot_type import RobotType
 from tandem.safety.guard import MotionGuard
+from tandem.safety.progress import Progress
 
 CONNECT_TIMEOUT = 2.0
 MAX_SILENCE = 0.45
 """Seconds without a reading, after which a robot is not driven blind."""
 TICK = 0.01
 RETRY_PAUSE = 0.1
+STUCK = (
+    "it was told to move, and its odometry did not change; free the robot, or restart its own "
+    "driver"
+)
 
 
 class Connection:
@@ -34,10 +41,14 @@ class Connection:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._connect, self._on_reading, self._clock = connect, on_reading, clock
-        self._guard, self._odometer = MotionGuard(body), Odometer(body.max_speed)
-        self._lock, self._reasons = threading.RLock(), dict[str, str]()
+        self._guard = MotionGuard(body)
+        self._progress = Progress(body)
+        self._odometer = Odometer(body.max_speed)
+        self._lock = threading.RLock()
+        self._reasons: dict[str, str] = {}
         self._news, self._closing, self._answered = (threading.Event() for _ in range(3))
-        self._heard, self._deadline = clock(), math.inf
+        self._heard = self._updated = clock()
+        self._deadline = math.inf
         self._thread = threading.Thread(target=self._keep_open, daemon=True)
         self._crash: BaseException | None = None
         self.connects = 0
@@ -72,6 +83,24 @@ class Connection:
             self._guard.command(velocity, self._clock(), age)
         self._news.set()
 
+    def scan(self, points: np.ndarray) -> None:
+        with self._lock:
+            self._guard.scan(points, self._clock())
+        self._news.set()
+
+    def pushing(self, planned: bool) -> None:
+        with self._lock:
+            self._guard.pushing(planned, self._clock())
+
+    def may_touch(self, speed: float) -> bool:
+        """Whether a push is planned, and `speed` is slow enough for one."""
+        with self._lock:
+            return self._guard.may_touch(self._clock(), speed)
+
+    @property
+    def obstruction(self) -> str:
+        return self._guard.obstruction
+
     def hold(self, by: str, reason: str) -> None:
         """Keep the robot still for `reason`. An empty one lets go."""
         with self._lock:
@@ -85,14 +114,23 @@ class Connection:
     def holds(self) -> dict[str, str]:
         """Everything that keeps the robot still now, and why."""
         with self._lock:
-            reasons = self._reasons | {"command": self._guard.refusal}
+            reasons = self._reasons | {
+                "command": self._guard.refusal,
+                "scan": self._guard.blindness,
+            }
             return {by: reason for by, reason in reasons.items() if reason}
 
     @property
     def velocity(self) -> Velocity:
         """What the robot is being told."""
+        return self._guard.velocity
+
+    def _next_velocity(self) -> Velocity:
         with self._lock:
-            return self._guard.velocity(self._clock())
+            now = self._clock()
+            self._progress.add_command(self._guard.velocity, now - self._updated)
+            self._updated = now
+            return self._guard.update(now)
 
     def close(self) -> None:
         self.hold("closing", "the driver is ending")
@@ -125,7 +163,9 @@ class Connection:
                 self._heard = self._clock()
                 self.connects += "link" in self.holds
                 self.hold("robot", reading.unfit)
-                self._on_reading(self._odometer(reading))
+                reading = self._odometer(reading)
+                self._check_progress(reading.pose)
+                self._on_reading(reading)
                 self.hold("link", "")
                 self._news.set()
                 self._answered.set()
@@ -138,13 +178,20 @@ class Connection:
             with suppress(OSError):
                 link.close()
 
+    def _check_progress(self, pose: np.ndarray) -> None:
+        """The hold lasts until the driver's user lets go of it: standing hides the fault."""
+        with self._lock:
+            if self._progress.is_stuck(pose):
+                self._progress.reset()
+                self.hold("stuck", STUCK)
+
     def _drive(self, link: Link, ended: threading.Event, faults: list[BaseException]) -> None:
         try:
             while not ended.is_set():
                 self._news.clear()
                 silent = self._clock() - self._heard > MAX_SILENCE
                 self.hold("silence", "the robot has fallen silent" if silent else "")
-                link.drive(self.velocity)
+                link.drive(self._next_velocity())
                 self._news.wait(TICK)
         except BaseException as error:
             faults.append(error)

@@ -23,6 +23,8 @@ from tandem.scenarios.spec import RECORDED
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 STANDING = KeyValue(key="standing", value=str(True))
 """Among the values of a node's status while it keeps its robot still."""
+BLOCKED = "blocked"
+"""Begins the status of a guard whose robot has no room for its command, and would obey another."""
 _OF_EVERY_NODE = ("use_sim_time", "start_type_description_service", "qos_overrides.", RECORDED)
 RECORDED_DEPTH = 500
 """Messages that a publisher keeps for a recorder in another process, until that has them."""
@@ -96,6 +98,9 @@ class TandemNode(Node, Generic[Parameters]):
         elif self._overruled:
             self._set_status(OK, "going on", False, {})
         self._overruled = bool(fault)
+
+    def start_watchdog(self) -> None:
+        """Called if the node has this process to itself."""
 
     def outcome(self) -> Result:
         """This node's part of the run's result, asked for after `finish`."""

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from tandem.errors import TandemError
-from tandem.nodes.base import OK, TandemNode
+from tandem.nodes.base import BLOCKED, OK, TandemNode
+from tandem.nodes.commands import CommandSender
+from tandem.nodes.context import DISCOVERY
 from tandem.nodes.messages import pose_of, velocity_of
-from tandem.nodes.process.context import DISCOVERY
-from tandem.nodes.stop import Stop
-from tandem.nodes.topics import command_sender, name_of, publishing, rivals, sensor_qos, type_name
+from tandem.nodes.stopping.hold import Stop
+from tandem.nodes.topics import name_of, publishing, sensor_qos, type_name
 from tandem.robots.hands import Hand
 from tandem.robots.motion import STILL, Velocity, relative, wrap
 from tandem.safety.stop_file import RELEASE
@@ -59,7 +60,7 @@ class HandNode(TandemNode[Settings]):
         self._faults: dict[str, str] = {}
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         self.create_subscription(Odometry, "odom", self._on_odometry, sensor_qos(False))
-        self._send: Callable[[Velocity, int], None] | None = None
+        self._sender: CommandSender | None = None
         self._odometry: Odometry | None = None
         self._start: np.ndarray | None = None
         self._began, self._found, self._turned = time.monotonic(), math.inf, 0.0
@@ -87,18 +88,24 @@ class HandNode(TandemNode[Settings]):
             if now - self._began > DISCOVERY + LISTENING:
                 raise TandemError(self._nobody())
             return
-        self._found = min(self._found, now)
+        topic, taker = found
+        twist = taker.topic_type == type_name(Twist)
+        if self._found == math.inf:
+            self._found = now
+            kind = Twist if twist else TwistStamped
+            self._others = self.create_inbox(kind, topic, sensor_qos(False))
         if now - self._found < LISTENING:
             return
-        topic, taker = found
-        # A second publisher would stop the robot, and with it a team that is under way.
-        if others := publishing(self, topic):
+        # A second sender would stop the robot, and with it a team that is under way.
+        if self._others.take():
+            others = publishing(self, topic)
             raise TandemError(
                 f"{' and '.join(others)} already publishes {topic}; end that first, or in a follow "
                 "scenario set `leader: hand` and drive the leader"
             )
+        self.destroy_subscription(self._others.subscription)
         self.topic, self._taker, self._since = topic, name_of(taker), now
-        self._send = command_sender(self, topic, self._robot, taker.topic_type == type_name(Twist))
+        self._sender = CommandSender(self, topic, self._robot, twist)
         self._phase = self._greet
 
     def _greet(self, now: float) -> None:
@@ -110,7 +117,7 @@ class HandNode(TandemNode[Settings]):
             self._turned, self._phase = 0.0, self._drive
 
     def _drive(self, now: float) -> None:
-        if fault := rivals(self, [self.topic]):
+        if fault := self._sender and self._sender.rival:
             raise TandemError(fault)
         if self._taker not in map(name_of, self.get_subscriptions_info_by_topic(self.topic)):
             raise TandemError(f"{self._taker}, which drove {self._robot}, has ended")
@@ -133,8 +140,8 @@ class HandNode(TandemNode[Settings]):
         self.done = now - self._since > (MOST_COASTING if rolling else LEAST_COASTING)
 
     def _command(self, velocity: Velocity) -> None:
-        if self._send:
-            self._send(velocity, time.time_ns())
+        if self._sender:
+            self._sender.send(velocity, time.time_ns())
 
     def _on_stop(self, held: bool) -> None:
         if held and self._phase == self._drive:  # even if a release follows before the next turn
@@ -168,7 +175,9 @@ class HandNode(TandemNode[Settings]):
             obeys = any(name in nodes for nodes in OBEYING.values())
             if obeys and space in ("", self.get_namespace()):
                 cause = status.message.removeprefix("stopped: ")
-                self._faults[status.name] = cause * (status.level != OK)
+                # Keys must be able to drive it clear of what blocks it.
+                passing = self._hand.patient and cause.startswith(BLOCKED)
+                self._faults[status.name] = "" if status.level == OK or passing else cause
 
     def _on_odometry(self, odometry: Odometry) -> None:
         if self._odometry:

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tandem.errors import TandemError
+from tandem.scenarios.domain import isolate
 from tandem.util.interrupts import interrupts
 
 NODES = {
@@ -23,6 +24,7 @@ NODES = {
     "robotino_driver": "drivers.robotino:RobotinoNode",
     "nao_driver": "drivers.nao:NaoNode",
     "guard": "drivers.guard:GuardNode",
+    "simulated_guard": "drivers.simulated_guard:SimulatedGuardNode",
     "follow_score": "follow.score:ScoreNode",
     "follow_report": "follow.sightings:ReportNode",
     "overhead_camera": "overhead.camera:CameraNode",
@@ -37,6 +39,8 @@ NODES = {
     "viewer": "watching.viewer:ViewerNode",
 }
 ONLOOKERS = ("recorder", "viewer")
+OBEYING_NODES = tuple(name for name in NODES if name.endswith(("driver", "guard", "simulator")))
+"""Those that act on velocity commands, each through a motion guard."""
 
 
 def import_with_ros(module: str) -> ModuleType:
@@ -70,13 +74,14 @@ def serve(executable: str, make: Callable[..., Any] | None = None) -> None:
     try:
         with interrupts() as interrupted:
             kind = node_class(executable)
-            if kind.STAYS_LOCAL:
-                os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+            if kind.STAYS_LOCAL and "ROS_AUTOMATIC_DISCOVERY_RANGE" not in os.environ:
+                isolate()
 
             def guarded(**options: Any) -> Any:
                 node = (make or kind)(**options)
                 if node.moves_robots:
                     interrupted.guard_robots()
+                node.start_watchdog()
                 return node
 
             import_with_ros("process.runner").run_alone(guarded, sys.argv, interrupted)

@@ -6,48 +6,28 @@ from typing import TypeVar
 
 import numpy as np
 from nav_msgs.msg import Odometry
-from pydantic import Field
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
 from tandem.errors import TandemError
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
+from tandem.nodes.commands import CommandReceiver
 from tandem.nodes.messages import SECOND, refilled, to_odometry, to_time
-from tandem.nodes.stop import Stop
-from tandem.nodes.topics import RECORDING, RELIABLE, Commands, publishing
+from tandem.nodes.stopping.hold import Stop
+from tandem.nodes.topics import RECORDING, RELIABLE, publishing
 from tandem.robots.motion import Velocity, compose
 from tandem.robots.robot_type import RobotType
 from tandem.robots.trails import Trails
 from tandem.safety.guard import MotionGuard
 from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
-from tandem.settings import Settings
-from tandem.util.address import USUAL_COPPELIASIM
+from tandem.scenarios.spec import SimulationParameters
 from tandem.util.meter import meter
 from tandem.worlds.simulator import Simulator
 
 WATCH_PERIOD = 0.2
 STARTING_TIMEOUT = 120.0
 """Seconds for the other nodes to start, which on a first run includes compiling."""
-
-
-class SimulationParameters(Settings):
-    address: str = USUAL_COPPELIASIM
-    """CoppeliaSim's, for that backend."""
-    seed: int = Field(0, ge=0)
-    """Chooses the scene and the start."""
-    seconds: float = Field(0.0, ge=0)
-    """Simulated time after which to end; 0 is never."""
-    speed: float = Field(1.0, ge=0, le=1000)
-    """The most simulated seconds per real second; 0 is as many as possible."""
-    awaited: tuple[str, ...] = ()
-    """Robots whose command each step waits for. It must carry that step's stamp."""
-    lockstep: bool = True
-    """If false, only the first step waits."""
-    timeout: float = Field(20.0, gt=0)
-    """Real seconds to wait for a command in lockstep."""
-    twist: tuple[str, ...] = ()
-    """Robots whose cmd_vel is Twist, not TwistStamped."""
 
 
 Parameters = TypeVar("Parameters", bound=SimulationParameters)
@@ -76,7 +56,9 @@ class SimulationNode(TandemNode[Parameters]):
         if given.speed == 0 and not (given.lockstep and given.awaited):
             raise TandemError("speed is 0, which needs lockstep to set the pace; use 1 or more")
         self.stamp, self.steps, self._period = SECOND, 0, period
-        self._motion_guards = {name: MotionGuard(body) for name, body in bodies.items()}
+        self._motion_guards = {
+            name: MotionGuard(body, needs_scans=False) for name, body in bodies.items()
+        }
         self._odometry = {name: np.zeros(3) for name in bodies}
         self._measured = {name: Velocity() for name in bodies}
         self._faults: dict[str, str] = {}
@@ -90,7 +72,7 @@ class SimulationNode(TandemNode[Parameters]):
         }
         self._odom = {name: to_odometry(0, name, np.zeros(3), Velocity()) for name in bodies}
         self._commands = {
-            name: Commands(
+            name: CommandReceiver(
                 self, f"{name}/cmd_vel", name in given.twist, functools.partial(self._receive, name)
             )
             for name in bodies
@@ -170,7 +152,7 @@ class SimulationNode(TandemNode[Parameters]):
         if self._world.paused or self._awaits_recorder():
             return
         self._started, self._due = True, False
-        commands = [guard.velocity(self.stamp / SECOND) for guard in self._motion_guards.values()]
+        commands = [guard.update(self.stamp / SECOND) for guard in self._motion_guards.values()]
         self.stamp, self.steps = self.stamp + round(self._period * SECOND), self.steps + 1
         for name, velocity in zip(self._motion_guards, self.advance(commands), strict=True):
             forward, left, turn = np.multiply(velocity, self._period)

@@ -12,6 +12,10 @@ class Velocity(NamedTuple):
     left: float = 0.0
     turn: float = 0.0
 
+    def scaled(self, factor: float) -> "Velocity":
+        """Along the same path, at another pace."""
+        return Velocity(self.forward * factor, self.left * factor, self.turn * factor)
+
 
 STILL = Velocity()
 

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from tandem.robots.motion import Velocity
 from tandem.settings import Settings
@@ -25,6 +25,10 @@ Metres = Annotated[float, _at_most(3, "m", "millimetres", 0.001)]
 Length = Annotated[Metres, Field(ge=0.005)]
 Speed = Annotated[float, _at_most(5, "m/s", "millimetres a second", 0.001), Field(ge=0.01)]
 TurnRate = Annotated[float, _at_most(15, "rad/s", "degrees a second", math.pi / 180), Field(ge=0.1)]
+Acceleration = Annotated[float, _at_most(50, "m/s²", "mm/s²", 0.001), Field(ge=0.05)]
+TurnAcceleration = Annotated[
+    float, _at_most(100, "rad/s²", "degrees/s²", math.pi / 180), Field(ge=0.1)
+]
 Seconds = Annotated[float, _at_most(2, "s", "milliseconds", 0.001), Field(ge=0)]
 
 
@@ -97,6 +101,24 @@ class RobotCamera(Settings):
         return self
 
 
+class Lidar(Settings):
+    """Where a planar scanner sits on its robot."""
+
+    ahead: Metres = 0.0
+    left: Metres = 0.0
+    """Both are from the robot's centre."""
+    up: Length | None = None
+    """Above the floor. By default it is on top of the robot."""
+    yaw_deg: float = Field(0.0, ge=-360, le=360)
+    """How far the scan's angle zero is turned to the left of straight ahead."""
+
+
+def _lidar_or_none(given: object) -> object:
+    """People write `lidar: none`, `no` or `false` for a robot that has none."""
+    word = str(given).strip().lower()
+    return None if word in ("none", "no", "false") else {} if word in ("yes", "true") else given
+
+
 class RobotType(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True, protected_namespaces=())
 
@@ -110,6 +132,13 @@ class RobotType(Settings):
     max_side_speed: Speed | None = None
     """Of an `omni` or `walking` drive, if it is not `max_speed`."""
     max_turn_rate: TurnRate
+    max_acceleration: Acceleration | None = None
+    max_turn_acceleration: TurnAcceleration | None = None
+    """Without these two, only `motor_lag` limits how fast its velocity changes."""
+    max_reverse: Metres | None = Field(None, ge=0)
+    """How far its own driver lets it back up over floor that it has just driven on."""
+    stops_by_itself: bool = False
+    """Its own driver stops it when commands cease. If not, its guard must run on board."""
     delay: Seconds = 0.0
     """Before a new velocity begins to act, as when a walker's next steps are already planned."""
     motor_lag: Seconds = Field(0.08, gt=0, le=1)
@@ -120,6 +149,7 @@ class RobotType(Settings):
     odometry: Odometry = Odometry()
     marker: Marker = Marker()
     camera: RobotCamera | None = None
+    lidar: Annotated[Lidar | None, BeforeValidator(_lidar_or_none)] = None
     model: str | None = None
     """A URDF, MJCF or mesh file, with its origin under the robot's centre and x ahead."""
     model_scale: Annotated[float, Field(gt=0)] | tuple[float, float, float] = 1.0
@@ -145,6 +175,15 @@ class RobotType(Settings):
     def reach(self) -> float:
         """The radius of the upright cylinder that holds it."""
         return self.radius or math.hypot(self.size.length, self.size.width) / 2
+
+    @property
+    def has_corners(self) -> bool:
+        """Whether turning on the spot can swing a part of it into something."""
+        return self.reach > 1.05 * min(self.size.length, self.size.width) / 2
+
+    @property
+    def lidar_height(self) -> float:
+        return (self.lidar and self.lidar.up) or self.size.height
 
     @property
     def sideways(self) -> bool:
@@ -189,6 +228,18 @@ class RobotType(Settings):
             load = max(ahead, abs(left) / self.side_speed, turning)
         load = max(load, 1.0)
         return Velocity(velocity.forward / load, left / load, velocity.turn / load)
+
+    def ramp(self, previous: Velocity, wanted: Velocity, seconds: float) -> Velocity:
+        """As far from `previous` towards `wanted` as it can accelerate in `seconds`."""
+        change = Velocity(*(new - old for new, old in zip(wanted, previous, strict=True)))
+        linear = math.hypot(change.forward, change.left) / (self.max_acceleration or math.inf)
+        angular = abs(change.turn) / (self.max_turn_acceleration or math.inf)
+        # With two wheels, the outer one carries both.
+        needed = max(linear, angular) if self.sideways else linear + angular
+        if needed <= seconds:
+            return wanted
+        step = change.scaled(seconds / needed)
+        return Velocity(*(old + part for old, part in zip(previous, step, strict=True)))
 
     def looks_like(self, other: "RobotType") -> bool:
         """Whether sight that measures one by its size can be trusted with the other."""

@@ -10,12 +10,32 @@ from tandem.errors import TandemError
 from tandem.safety.stop_file import ros_domain
 from tandem.util.claim import Claim, TakenError
 
-LOCALHOST_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
-"""Laid over the environment, since sourcing Jazzy sets SUBNET there without anyone choosing it."""
+_REACHING_OUT = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_SUPER_CLIENT",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "RMW_FASTRTPS_USE_QOS_FROM_XML",
+    "CYCLONEDDS_URI",
+)
+"""Each of these can connect a node to other computers, whatever the discovery range says."""
 
 _PRIVATE_DOMAINS = range(101, 60, -1)
 """The highest whose ports lie below Linux's ephemeral ones. People choose low numbers."""
 _claims: list[socket.socket] = []
+
+
+def isolate() -> None:
+    """Keep this process, and those that it starts, on this computer. Call it before ROS starts."""
+    for name in _REACHING_OUT:
+        os.environ.pop(name, None)
+    # Sourcing Jazzy sets SUBNET, without anyone choosing it.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"  # Fast DDS also reads a profile in the current folder
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):  # its router heeds no discovery range
+        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
 
 
 def private_domain() -> int:

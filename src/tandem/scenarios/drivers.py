@@ -1,6 +1,5 @@
 """Each driver's parameters, which a scenario checks too."""
 
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -18,7 +17,9 @@ from tandem.links.nao import NaoLink, NaoOptions
 from tandem.links.robotino import RobotinoLink
 from tandem.robots.robot_file import Named, shipped
 from tandem.robots.robot_type import RobotType, Wheels
+from tandem.scenarios.schema import TopicName, topic_name
 from tandem.scenarios.spec import HeldStart
+from tandem.settings import Settings
 from tandem.util import address as urls
 from tandem.util.claim import Claim
 from tandem.vision.calibration import Calibration, read_calibration
@@ -26,12 +27,6 @@ from tandem.vision.calibration import Calibration, read_calibration
 EPUCK, ROBOTINO = shipped("epuck"), shipped("robotino")
 GUARDED = "cmd_vel_in"
 """Where a guard takes its commands."""
-
-
-def topic_name(name: str) -> str:
-    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-        raise ValueError(f"'{name}' is no ROS topic; give one such as /robot/cmd_vel")
-    return name
 
 
 class DriverParameters(HeldStart):
@@ -44,6 +39,11 @@ class DriverParameters(HeldStart):
     """Take cmd_vel as Twist, not TwistStamped."""
     connect_timeout: float = Field(CONNECT_TIMEOUT, gt=0, le=120)
     """Seconds to wait for the robot's first answer."""
+    robot: Named
+    """A shipped type or a robot file, whose limits the driver keeps."""
+    lidar: bool = True
+    """False says that this robot lacks the lidar that its type has."""
+    scan_topic: TopicName = "scan"
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:
@@ -61,7 +61,8 @@ class DriverParameters(HeldStart):
 
     @property
     def body(self) -> RobotType:
-        raise NotImplementedError
+        """The robot's type, with what the other parameters change."""
+        return self.robot if self.lidar else self.robot.model_copy(update={"lidar": None})
 
     @property
     def advice(self) -> str:
@@ -78,6 +79,7 @@ class DriverParameters(HeldStart):
 class EpuckParameters(DriverParameters):
     EXECUTABLE, URLS = "epuck_driver", urls.EPUCK_URLS
 
+    robot: Named = EPUCK
     camera: bool = True
     """Without images, the other sensors come several times as often."""
     calibration: Path | None = None
@@ -92,7 +94,7 @@ class EpuckParameters(DriverParameters):
     @property
     def body(self) -> RobotType:
         wheels = Wheels(radius=self.wheel_radius, axle=self.axle)
-        return EPUCK.model_copy(
+        return super().body.model_copy(
             update={"wheels": wheels, "max_turn_rate": 2 * EPUCK.max_speed / self.axle}
         )
 
@@ -127,6 +129,7 @@ class EpuckParameters(DriverParameters):
 class RobotinoParameters(DriverParameters):
     EXECUTABLE, URLS = "robotino_driver", urls.ROBOTINO_URLS
 
+    robot: Named = ROBOTINO
     max_speed: float = Field(ROBOTINO.max_speed, gt=0, le=1.0)
     """Metres per second."""
     max_turn_rate: float = Field(ROBOTINO.max_turn_rate, gt=0, le=3.0)
@@ -135,7 +138,7 @@ class RobotinoParameters(DriverParameters):
     @property
     def body(self) -> RobotType:
         limits = {"max_speed": self.max_speed, "max_turn_rate": self.max_turn_rate}
-        return ROBOTINO.model_copy(update=limits)
+        return super().body.model_copy(update=limits)
 
     @property
     def advice(self) -> str:
@@ -148,9 +151,7 @@ class RobotinoParameters(DriverParameters):
 class NaoParameters(DriverParameters, NaoOptions):
     EXECUTABLE, URLS = "nao_driver", urls.NAO_URLS
 
-    @property
-    def body(self) -> RobotType:
-        return shipped("nao")
+    robot: Named = shipped("nao")
 
     @property
     def advice(self) -> str:
@@ -163,26 +164,43 @@ class NaoParameters(DriverParameters, NaoOptions):
 class GuardParameters(DriverParameters):
     EXECUTABLE = "guard"
 
-    robot: Named
-    """A shipped type or a robot file, whose limits it keeps."""
     address: str = "cmd_vel"
     """The topic on which the robot's own driver takes commands."""
     twist: bool = False
     """That driver takes Twist, not TwistStamped."""
     connect_timeout: float = Field(10.0, gt=0, le=120)
     """Seconds to wait for the robot's first odom."""
+    odom_topic: TopicName = "odom"
+    onboard: bool = False
+    """This computer is the robot's own. Say so only where the guard cannot tell that by itself."""
 
     @property
     def place(self) -> str:
         return topic_name(self.address)
 
     @property
-    def body(self) -> RobotType:
-        return self.robot
-
-    @property
     def advice(self) -> str:
-        return "start its driver in the robot's namespace, with the same ROS_DOMAIN_ID"
+        return (
+            "start its driver in the robot's namespace, with the same ROS_DOMAIN_ID, or give its "
+            "odom_topic"
+        )
+
+
+class SimulatedGuardParameters(Settings):
+    robot: Named
+    """A shipped type or a robot file, whose limits it keeps."""
+    twist: bool = False
+    """The simulator takes Twist, not TwistStamped."""
+    scan_topic: TopicName = "scan"
+
+
+class SupervisorParameters(HeldStart):
+    held: bool = True
+    """Hold the team until the first release."""
+    robots: tuple[str, ...]
+    """Their namespaces."""
+    tolerance: float = Field(0.1, gt=0)
+    """Metres by which a robot's odometry and its tracked motion may differ, besides slip."""
 
 
 DRIVERS: dict[str, type[DriverParameters]] = {

@@ -31,7 +31,7 @@ def check_effect(stored: Scenario, changed: Scenario, file: object) -> None:
 def _idle(scenario: Scenario) -> Iterator[Idle]:
     yield from scenario.idle()
     if isinstance(tracker := getattr(scenario, "tracker", None), Overhead):
-        if scenario.simulated:
+        if scenario.has_simulator:
             for key in (key for key in Overhead.model_fields if key != "disturbance"):
                 yield Idle(f"tracker.{key}", "in a simulator, which has its own camera", True)
         elif tracker.source:

@@ -7,9 +7,12 @@ from typing import Any
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.missions.tasks import SHIPPED as GRID_TASKS
-from tandem.scenarios.follow import FollowScenario
-from tandem.scenarios.grid import GridScenario
+from tandem.scenarios.follow.keys import FollowScenario
+from tandem.scenarios.follow.resolved import resolve_follow
 from tandem.scenarios.idle import check_effect
+from tandem.scenarios.mission.keys import GridScenario
+from tandem.scenarios.mission.resolved import ResolvedMission
+from tandem.scenarios.resolved import Resolved
 from tandem.util.user_code import UserCode
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -43,4 +46,11 @@ def load_scenario(name: str, changes: Mapping[str, Any]) -> AnyScenario:
     merged = settings.merge(stored.model_dump(exclude_unset=True), changes)
     scenario = settings.parse(model, merged, f"{name}, with the options given")
     check_effect(stored, scenario, path)
-    return scenario
+    return scenario.named(path.stem)
+
+
+def resolve(scenario: AnyScenario) -> Resolved:
+    """Look up which robots take part, by the policies' headers or the map."""
+    if isinstance(scenario, FollowScenario):
+        return resolve_follow(scenario)
+    return ResolvedMission(scenario, scenario.mission)

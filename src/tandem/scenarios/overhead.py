@@ -40,7 +40,7 @@ class Overhead(Settings):
 
     def checked_arena(self, usual: Arena, scenario: Scenario) -> Arena:
         """`usual` is the simulator's. A file must have a marker for each name in it."""
-        if scenario.simulated:
+        if scenario.has_simulator:
             return usual
         arena = read_arena(Path(self.arena)) if self.arena else usual
         listed = [marker.name for marker in arena.robots]
@@ -62,9 +62,9 @@ class Overhead(Settings):
             "arena": arena,
             "disturbance": self.disturbance,
             "seed": scenario.seed,
-            "lockstep": scenario.simulated and scenario.lockstep,
+            "lockstep": scenario.has_simulator and scenario.lockstep,
         }
-        if scenario.simulated:
+        if scenario.has_simulator:
             return [NodeSpec("tracker", "", given)]
         given |= {"calibration": self.calibration, "rectified": self.rectified}
         if not self.source:

@@ -1,15 +1,15 @@
 """What every scenario file has, whatever its task."""
 
 import math
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, PrivateAttr, field_validator
 
-from tandem.scenarios.domain import LOCALHOST_ONLY
+from tandem.robots.robot_type import RobotType
+from tandem.scenarios.domain import isolate
 from tandem.settings import Settings
 from tandem.util.address import COPPELIASIM_URLS, USUAL_COPPELIASIM, parse_address
 from tandem.worlds.engines import SIMULATORS
@@ -22,6 +22,15 @@ def ros_name(name: str) -> str:
             "starting with a letter"
         )
     return name
+
+
+def topic_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"'{name}' is no ROS topic; give one such as /robot/cmd_vel")
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(topic_name)]
 
 
 class Idle(NamedTuple):
@@ -40,25 +49,45 @@ class Robot(Settings):
     twist: bool = False
     """Its cmd_vel is Twist, not TwistStamped."""
     address: str | None = None
-    """The real robot's URL, or its own driver's command topic. This and the next two count only
-    on hardware."""
+    """The real robot's URL, or its own driver's command topic."""
     driver: dict[str, Any] = Field(default_factory=dict)
     """Further parameters of its driver."""
     remote: bool = False
-    """Its driver is started on another computer."""
+    """You start its driver or its guard yourself, on another computer."""
+    odom_topic: TopicName = "odom"
+    scan_topic: TopicName = "scan"
+    """Both are in its namespace, unless they start with a slash."""
+    lidar: bool = True
+    """False says that this one lacks the lidar that its type has."""
 
     DRIVER_KEYS: ClassVar[tuple[str, ...]] = ("address", "driver")
 
-    def idle(self, backend: str) -> Iterator[Idle]:
+    def topic(self, name: str) -> str:
+        """The absolute name of one of its topics."""
+        return name if name.startswith("/") else f"/{self.name}/{name}"
+
+    @property
+    def remaps(self) -> dict[str, str]:
+        """From the topics that nodes use by default to its own, where they differ."""
+        topics = {"odom": self.odom_topic, "scan": self.scan_topic}
+        return {self.topic(usual): self.topic(own) for usual, own in topics.items() if own != usual}
+
+    def fitted(self, body: RobotType) -> RobotType:
+        """Its type, less what this robot lacks."""
+        return body if self.lidar else body.model_copy(update={"lidar": None})
+
+    def idle(self, scenario: "Scenario") -> Iterator[Idle]:
         own = f"robots.{self.name}"
-        if backend != "hardware":
+        for key in ("odom_topic", "scan_topic") if scenario.has_simulator else ():
+            yield Idle(f"{own}.{key}", "in Tandem's own simulators", True)
+        if not scenario.real:
             for key in *self.DRIVER_KEYS, "remote":
-                yield Idle(f"{own}.{key}", f"on backend {backend}, only on hardware", True)
+                yield Idle(f"{own}.{key}", "in a simulation, only on real robots", True)
         elif self.remote:
             for key in self.DRIVER_KEYS:
                 yield Idle(f"{own}.{key}", "with remote, whose driver you start yourself", True)
         else:
-            for key in "address", "twist", "held", "began":
+            for key in "address", "twist", "held", "began", "odom_topic", "scan_topic":
                 yield Idle(f"{own}.driver.{key}", "there, since the scenario sets it")
 
 
@@ -66,6 +95,8 @@ class Scenario(Settings):
     version: Literal[1] = 1
     task: str
     backend: Literal["physics", "kinematic", "coppeliasim", "hardware", "external"] = "physics"
+    simulated: bool = False
+    """On backend external, that the robots are a simulator's. Otherwise they are taken for real."""
     coppeliasim: str = USUAL_COPPELIASIM
     """The address of CoppeliaSim's ZMQ remote API."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -76,9 +107,11 @@ class Scenario(Settings):
     discovery: Literal["localhost", "environment"] | None = None
     """How far DDS looks for other nodes. Simulated runs stay on localhost unless told."""
     record: bool | str | None = Field(None, union_mode="left_to_right")
-    """A new .mcap file, or true for one in runs/bags. Hardware is recorded unless this is false."""
+    """A new .mcap file, or true for one in runs/bags. Real robots are recorded by default."""
     record_limit_mb: float | None = Field(None, ge=0)
     """The recording's greatest size; 0 is no limit. It is 2000 where `record` is not given."""
+
+    _name: str = PrivateAttr("")
 
     @field_validator("record")
     @classmethod
@@ -93,25 +126,46 @@ class Scenario(Settings):
         return str(parse_address(address, COPPELIASIM_URLS))
 
     @property
-    def simulated(self) -> bool:
+    def name(self) -> str:
+        """What the user called it: a shipped name, or its file's."""
+        return self._name or self.task
+
+    def named(self, name: str) -> Self:
+        copy = self.model_copy()
+        copy._name = name
+        return copy
+
+    @property
+    def members(self) -> tuple[Robot, ...]:
+        """Every robot that takes part."""
+        raise NotImplementedError
+
+    @property
+    def has_simulator(self) -> bool:
+        """Whether the run steps a simulator of its own, and so knows the true state."""
         return self.backend in SIMULATORS
 
     @property
+    def real(self) -> bool:
+        """Whether its commands may reach real robots."""
+        return self.backend == "hardware" or (self.backend == "external" and not self.simulated)
+
+    @property
     def lockstep(self) -> bool:
-        return self.simulated
+        return self.has_simulator
 
     @property
     def recorded(self) -> bool:
-        return self.backend == "hardware" if self.record is None else bool(self.record)
+        return self.real if self.record is None else bool(self.record)
 
     @property
     def stays_local(self) -> bool:
-        return self.discovery == "localhost" if self.discovery else self.simulated
+        return self.discovery == "localhost" if self.discovery else not self.real
 
     @property
     def time_limit(self) -> float:
         """Real seconds after which its launcher must end it. A simulator keeps its own time."""
-        return math.inf if self.simulated else self.seconds or math.inf
+        return math.inf if self.has_simulator else self.seconds or math.inf
 
     @property
     def open_ended(self) -> bool:
@@ -126,7 +180,7 @@ class Scenario(Settings):
     def limit_discovery(self) -> None:
         """Call before ROS starts in this process."""
         if self.stays_local:
-            os.environ.update(LOCALHOST_ONLY)
+            isolate()
 
     def located(self, folder: Path) -> Self:
         """The scenario with its relative paths taken from `folder`, where its file lies."""
@@ -136,7 +190,9 @@ class Scenario(Settings):
         """What would have no effect, whether or not it is given."""
         if self.backend != "coppeliasim":
             yield Idle("coppeliasim", f"on backend {self.backend}, only on coppeliasim", True)
-        if not self.simulated:
+        if self.backend != "external":
+            yield Idle("simulated", f"on backend {self.backend}, only on external", True)
+        if not self.has_simulator:
             yield Idle("speed", f"on backend {self.backend}, which runs in real time")
         if not self.recorded:
             yield Idle("record_limit_mb", "without a recording", True)

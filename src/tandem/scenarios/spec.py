@@ -1,12 +1,14 @@
 """One entry in the list of nodes that a scenario needs."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from tandem import settings
+from tandem.scenarios.schema import Scenario
+from tandem.util.address import USUAL_COPPELIASIM
 
 UNTIMED = {"use_sim_time": False}
 """For nodes that never read the time: following /clock would cost each a message a step."""
@@ -23,6 +25,25 @@ class HeldStart(settings.Settings):
     """When the run began, in Unix time, if before this node. Any release since then counts."""
 
 
+class SimulationParameters(settings.Settings):
+    address: str = USUAL_COPPELIASIM
+    """CoppeliaSim's, for that backend."""
+    seed: int = Field(0, ge=0)
+    """Chooses the scene and the start."""
+    seconds: float = Field(0.0, ge=0)
+    """Simulated time after which to end; 0 is never."""
+    speed: float = Field(1.0, ge=0, le=1000)
+    """The most simulated seconds per real second; 0 is as many as possible."""
+    awaited: tuple[str, ...] = ()
+    """Robots whose command each step waits for. It must carry that step's stamp."""
+    lockstep: bool = True
+    """If false, only the first step waits."""
+    timeout: float = Field(20.0, gt=0)
+    """Real seconds to wait for a command in lockstep."""
+    twist: tuple[str, ...] = ()
+    """Robots whose cmd_vel is Twist, not TwistStamped."""
+
+
 @dataclass(frozen=True)
 class NodeSpec:
     executable: str
@@ -36,9 +57,30 @@ class NodeSpec:
     aside: bool = False
     """It draws for the viewer, in a process that can neither slow the run nor end it."""
 
+    @classmethod
+    def of(cls, executable: str, parameters: settings.Settings, namespace: str = "") -> Self:
+        """From the class of parameters that the node itself reads, so that a wrong one is told."""
+        return cls(executable, namespace, dict(parameters))
+
+    def with_parameters(self, changes: dict[str, Any]) -> Self:
+        return replace(self, parameters=self.parameters | changes)
+
     @property
     def remap_arguments(self) -> list[str]:
         return [word for old, new in self.remaps.items() for word in ("-r", f"{old}:={new}")]
 
     def ros_parameters(self) -> dict[str, bool | int | float | str]:
         return settings.flat(to_jsonable_python(self.parameters))
+
+
+def simulation_parameters(scenario: Scenario, default_speed: float) -> dict[str, Any]:
+    """Those that every simulator node takes."""
+    return {
+        "backend": scenario.backend,
+        "address": scenario.coppeliasim,
+        "awaited": [robot.name for robot in scenario.members],
+        "twist": [robot.name for robot in scenario.members if robot.twist],
+        "seed": scenario.seed,
+        "seconds": scenario.seconds or 0.0,
+        "speed": default_speed if scenario.speed is None else scenario.speed,
+    }

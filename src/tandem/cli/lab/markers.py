@@ -84,7 +84,6 @@ def markers(
 
 
 def _of(scenario: str) -> "Arena":
-    from tandem.scenarios.loading import load_scenario
-    from tandem.scenarios.prepare import cast_of
+    from tandem.scenarios.loading import load_scenario, resolve
 
-    return cast_of(load_scenario(scenario, {})).usual_arena
+    return resolve(load_scenario(scenario, {})).default_arena

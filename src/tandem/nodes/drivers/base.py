@@ -6,16 +6,23 @@ from collections import deque
 from contextlib import closing
 from typing import Any, TypeVar
 
+import numpy as np
 from nav_msgs.msg import Odometry
+from std_msgs.msg import Bool
 
 from tandem.links.connection import Connection
 from tandem.links.link import Link, Reading
-from tandem.nodes.base import ERROR, OK, WARN, TandemNode
-from tandem.nodes.kept_stop import Keeper
+from tandem.nodes.base import BLOCKED, ERROR, OK, WARN, TandemNode
+from tandem.nodes.commands import CommandReceiver
+from tandem.nodes.drivers.watchdog import Watchdog
 from tandem.nodes.messages import SECOND, to_odometry
-from tandem.nodes.stop import Stop
-from tandem.nodes.topics import RELIABLE, Commands, process_of, publishing
+from tandem.nodes.scans import on_scans
+from tandem.nodes.stopping.confirmation import HELD
+from tandem.nodes.stopping.hold import Stop
+from tandem.nodes.stopping.kept import Keeper
+from tandem.nodes.topics import RELIABLE, process_of, publishing
 from tandem.robots.motion import STILL, Velocity
+from tandem.safety.obstacles import MAX_SCAN_AGE
 from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.drivers import DriverParameters
 
@@ -40,14 +47,21 @@ class DriverNode(TandemNode[Parameters]):
         self.robot = self.get_namespace().strip("/")
         self.connection = Connection(self.connect, self.settings.body, self._on_reading)
         self._odometry = self.OWN_ODOMETRY and self.create_publisher(Odometry, "odom", RELIABLE)
+        self._watchdog: Watchdog | None = None
+        self._late_scan = ""
         self._details: dict[str, Any] = {}
-        self._commands: Commands | None = None
+        self._commands: CommandReceiver | None = None
         self._published: deque[tuple[int, int]] = deque(maxlen=50)
         """Recent readings' stamps, each with the time at which the link delivered it."""
 
     @property
     def takes_twist(self) -> bool:
         return self.settings.twist
+
+    @property
+    def address(self) -> str:
+        """Where the robot is reached, whatever the namespace."""
+        return self.settings.address
 
     @property
     def place(self) -> str:
@@ -61,10 +75,19 @@ class DriverNode(TandemNode[Parameters]):
         self.stop = Stop(self, self._stopped, given)
         self._stopped(self.stop.held)
         Keeper(self)
+        self.create_subscription(Bool, "pushing", self._on_pushing, RELIABLE)
+        if given.body.lidar:
+            on_scans(self, given.scan_topic, given.body, self._on_scan)
         self._settled = time.monotonic() + SETTLING
         self.every(0.05, self._watch)
         name = f"{self.robot or self.get_name()} at {given.address}"
         self.connection.start(name, given.advice, given.connect_timeout)
+
+    def start_watchdog(self) -> None:
+        if not self.settings.body.stops_by_itself:
+            self.connection.hold("watchdog", "starting")
+            given = self.settings.model_copy(update={"address": self.address})
+            self._watchdog = Watchdog(self.robot, given, lambda: any(self.connection.velocity))
 
     def connect(self) -> Link:
         return self.settings.connect()
@@ -78,6 +101,26 @@ class DriverNode(TandemNode[Parameters]):
     def close(self) -> None:
         with closing(self._claim):
             self.connection.close()
+        if self._watchdog:
+            self._watchdog.close()
+
+    def _on_pushing(self, planned: Bool) -> None:
+        self.connection.pushing(planned.data)
+
+    def _on_scan(self, points: np.ndarray, stamp: int) -> None:
+        age = (time.time_ns() - stamp) / SECOND if stamp else 0.0
+        if age <= MAX_SCAN_AGE:
+            self._late_scan = ""
+            self.connection.scan(points)
+        elif not self._late_scan:
+            self._late_scan = (
+                f"one was stamped {age:.1f} s before it came, so set the clocks by NTP"
+            )
+
+    def _scan_advice(self) -> str:
+        topic = self.resolve_topic_name(self.settings.scan_topic)
+        advice = "start the lidar or give its scan_topic; for a robot without one, `lidar: false`"
+        return f" on {topic}; {self._late_scan or advice}"
 
     def _on_command(self, velocity: Velocity, stamp: int) -> None:
         self._look_around()
@@ -89,6 +132,7 @@ class DriverNode(TandemNode[Parameters]):
         self.connection.hold("stop", f"held until {RELEASE}" if held else "")
         if not held:
             self.connection.hold("claim", "")
+            self.connection.hold("stuck", "")
             self.released()
 
     def _look_around(self) -> None:
@@ -129,20 +173,35 @@ class DriverNode(TandemNode[Parameters]):
         if rival := self._claim.take_rival():
             connection.hold("claim", f"{rival} tried to use this robot too")
             self.stop.pull()
+        if "stuck" in connection.holds:
+            self.stop.pull()
+        if self._watchdog and self._watchdog.is_ready():
+            connection.hold("watchdog", "")
         if not self._commands:
-            if not connection.answered or time.monotonic() < self._settled:
+            if (
+                not connection.answered
+                or "watchdog" in connection.holds
+                or time.monotonic() < self._settled
+            ):
                 return
             self.get_logger().info(f"connected to {address}")
-            self._commands = Commands(self, self.COMMANDS, self.takes_twist, self._on_command)
+            self._commands = CommandReceiver(
+                self, self.COMMANDS, self.takes_twist, self._on_command
+            )
         self._look_around()
         connection.hold("settling", "")
         holds = connection.holds
         values = {"address": address, "connects": connection.connects, **self._details}
-        values["standing"] = bool(holds)
+        values["standing"] = bool(holds or connection.obstruction)
+        values[HELD] = self.stop.held
+        if "scan" in holds:
+            holds["scan"] += self._scan_advice()
         if "link" in holds:
             self.report(ERROR, f"no link to {address}; reconnecting", cause=holds["link"], **values)
         elif holds:
             level = WARN if holds.keys() == {"stop"} else ERROR
             self.report(level, f"stopped: {'; '.join(holds.values())}", **values)
+        elif connection.obstruction:
+            self.report(WARN, f"{BLOCKED}: {connection.obstruction}", **values)
         else:
             self.report(OK, "ready", **values)

@@ -4,27 +4,19 @@ import functools
 import time
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
-from pydantic import Field
 
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.messages import pose_of
-from tandem.nodes.stop import Stop
+from tandem.nodes.stopping.confirmation import HELD, ROBOTS
+from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import sensor_qos
 from tandem.safety.agreement import Agreement
 from tandem.safety.stop_file import RELEASE
+from tandem.scenarios.drivers import SupervisorParameters
 from tandem.scenarios.result import Result
-from tandem.scenarios.spec import HeldStart
-
-
-class SupervisorParameters(HeldStart):
-    held: bool = True
-    """Hold the team until the first release."""
-    robots: tuple[str, ...]
-    """Their namespaces."""
-    tolerance: float = Field(0.1, gt=0)
-    """Metres by which a robot's odometry and its tracked motion may differ, besides slip."""
 
 
 class SupervisorNode(TandemNode[SupervisorParameters]):
@@ -32,7 +24,10 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         super().__init__("supervisor", SupervisorParameters, **options)
         names = self.settings.robots
         self._agreements = {name: Agreement(self.settings.tolerance) for name in names}
-        self._unheard, self._fault = set(names), ""
+        self._drivers: dict[str, DiagnosticStatus] = {}
+        """The latest status of each robot's driver."""
+        self._fault = ""
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         self._stop = Stop(self, self._hold, self.settings)
         self._hold(self._stop.held)
         for name in names:
@@ -42,7 +37,20 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         self.every(0.2, self._tell)
 
     def outcome(self) -> Result:
-        return Result(success=False, reason=self._fault) if self._fault else Result()
+        faults = [self._fault, self._missing_drivers()]
+        faults += [f"{name}: {s.message}" for name, s in self._drivers.items() if s.level == ERROR]
+        reason = next(filter(None, faults), "")
+        return Result(success=False, reason=reason) if reason else Result()
+
+    def _missing_drivers(self) -> str:
+        missing = [name for name in self.settings.robots if name not in self._drivers]
+        return f"waiting for the driver of {', '.join(missing)}" if missing else ""
+
+    def _on_diagnostics(self, array: DiagnosticArray) -> None:
+        for status in array.status:
+            is_a_drivers = any(pair.key == HELD for pair in status.values)
+            if is_a_drivers and status.hardware_id in self.settings.robots:
+                self._drivers[status.hardware_id] = status
 
     def _hold(self, held: bool) -> None:
         if held:  # whoever stopped the team may be gone by the time that a driver restarts
@@ -53,7 +61,6 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
             agreement.forget()
 
     def _odom(self, name: str, odometry: Odometry) -> None:
-        self._unheard.discard(name)
         self._agreements[name].add_odometry(pose_of(odometry.pose.pose), time.monotonic())
 
     def _pose(self, name: str, pose: PoseStamped) -> None:
@@ -65,10 +72,12 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
 
     def _tell(self) -> None:
         if self._fault:
-            self.report(ERROR, f"stopped the team, until {RELEASE}: {self._fault}")
-        elif self._unheard:
-            self.report(WARN, f"waiting for the driver of {', '.join(sorted(self._unheard))}")
+            level, message = ERROR, f"stopped the team, until {RELEASE}: {self._fault}"
+        elif missing := self._missing_drivers():
+            level, message = WARN, missing
         elif self._stop.held:
-            self.report(WARN, f"the team is held; when the floor is clear, run {RELEASE}")
+            level, message = WARN, f"the team is held; when the floor is clear, run {RELEASE}"
         else:
-            self.report(OK, "released")
+            level, message = OK, "released"
+        values: dict[str, Any] = {ROBOTS: " ".join(self.settings.robots)}
+        self.report(level, message, **values)

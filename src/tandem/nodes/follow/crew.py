@@ -7,7 +7,8 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
 from tandem.nodes.base import ERROR, STANDING, Silence
-from tandem.nodes.topics import Commands, sensor_qos
+from tandem.nodes.commands import CommandReceiver
+from tandem.nodes.topics import sensor_qos
 from tandem.scenarios.schema import Robot
 
 
@@ -35,7 +36,7 @@ class Crew:
         commands, odometry = f"/{robot.name}/cmd_vel", f"/{robot.name}/odom"
         brain = self._silences[commands] = Silence(patience)
         driver = self._silences[odometry] = Silence(patience)
-        Commands(node, commands, robot.twist, lambda *_: brain.heard())
+        CommandReceiver(node, commands, robot.twist, lambda *_: brain.heard())
         node.create_subscription(Odometry, odometry, lambda _: driver.heard(), sensor_qos(False))
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:

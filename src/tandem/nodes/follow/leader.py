@@ -14,9 +14,10 @@ from std_msgs.msg import UInt16MultiArray
 from tandem.follow.task.course import Course, Pace
 from tandem.follow.task.leading import PathFollower
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
+from tandem.nodes.commands import Commander, CommandReceiver
 from tandem.nodes.follow.crew import Crew
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
-from tandem.nodes.topics import Commander, Commands, sensor_qos
+from tandem.nodes.topics import sensor_qos
 from tandem.robots.line import LineFollower
 from tandem.robots.motion import STILL, Velocity
 from tandem.robots.robot_file import Named, shipped
@@ -54,7 +55,7 @@ class LeaderNode(TandemNode[LeaderParameters]):
         self._commander, self._silence = Commander(self, given.twist), Silence(COMMAND_TIMEOUT)
         self._crew, self._moving = Crew(self, given.followers, given.patience), False
         qos = sensor_qos(given.lockstep)
-        self._input: Subscription | Commands
+        self._input: Subscription | CommandReceiver
         if given.guide == "tracker":
             self._steering = PathFollower(given.robot, given.course, given.pace, self._rng)
             self._input = self.create_subscription(PoseStamped, "pose", self._on_pose, qos)
@@ -64,7 +65,7 @@ class LeaderNode(TandemNode[LeaderParameters]):
             self.create_subscription(Odometry, "odom", self._on_odom, qos)
             self._input = self.create_subscription(UInt16MultiArray, "floor", self._on_floor, qos)
         else:
-            self._input = Commands(self, "teleop", False, self._on_teleop)
+            self._input = CommandReceiver(self, "teleop", False, self._on_teleop)
             self._by_hand, self._hand = STILL, Silence(COMMAND_TIMEOUT)
             self._simulated = self.get_parameter("use_sim_time").value
             if self._simulated:
@@ -130,7 +131,7 @@ class LeaderNode(TandemNode[LeaderParameters]):
             self._moving = False
         if self._silence.too_long:
             topic, guide = self._input.topic_name, self.settings.guide
-            if isinstance(self._input, Commands):
+            if isinstance(self._input, CommandReceiver):
                 if fault := self._input.fault("as teleop_twist_keyboard does with stamped:=true"):
                     self.report(ERROR, f"stopped: {fault}", standing=True)
                 else:

@@ -16,10 +16,11 @@ from tandem.follow.follower import pilots
 from tandem.follow.policy import Policy
 from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
+from tandem.nodes.commands import Commander
 from tandem.nodes.follow.formations import TOPIC, to_formation
 from tandem.nodes.follow.stacks import StackFeed
 from tandem.nodes.messages import frame_of, to_header, to_pose
-from tandem.nodes.topics import LATCHED, RELIABLE, Commander
+from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.robots.motion import STILL
 from tandem.settings import Settings
 from tandem.vision.frames import STACK

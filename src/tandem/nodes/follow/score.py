@@ -11,7 +11,7 @@ from tandem.nodes.base import OK, TandemNode
 from tandem.nodes.follow.formations import keep_up
 from tandem.nodes.follow.reporter import Reported, Reporter
 from tandem.nodes.overhead.feeds import POSES, poses_of
-from tandem.nodes.stop import Stop
+from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import sensor_qos
 from tandem.scenarios.result import Result, Tracked
 

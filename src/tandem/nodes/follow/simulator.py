@@ -17,10 +17,11 @@ from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import SECOND, frame_of, to_header, to_pose
 from tandem.nodes.overhead.feeds import OverheadFeed
-from tandem.nodes.simulation import SimulationNode, SimulationParameters
+from tandem.nodes.simulation import SimulationNode
 from tandem.nodes.topics import RELIABLE
 from tandem.robots.motion import Velocity
 from tandem.scenarios.result import Result
+from tandem.scenarios.spec import SimulationParameters
 from tandem.worlds.engines import make_simulator
 from tandem.worlds.scene import Existing
 

@@ -17,9 +17,10 @@ from tandem.follow.control.timing import Lateness, RateCheck
 from tandem.follow.fit import rate_fault
 from tandem.follow.task.definition import Task
 from tandem.nodes.base import ERROR, Silence, TandemNode
+from tandem.nodes.commands import Commander
 from tandem.nodes.images import to_image
 from tandem.nodes.messages import SECOND, stamp_of
-from tandem.nodes.topics import RELIABLE, Commander, sensor_qos
+from tandem.nodes.topics import RELIABLE, sensor_qos
 from tandem.robots.motion import STILL
 from tandem.vision.frames import STACK
 

@@ -22,10 +22,11 @@ from tandem.follow.task.definition import Observation
 from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
+from tandem.nodes.commands import Commander
 from tandem.nodes.follow.pairing import Pairing
 from tandem.nodes.follow.stacks import StackFeed
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
-from tandem.nodes.topics import Commander, sensor_qos
+from tandem.nodes.topics import sensor_qos
 from tandem.robots.motion import STILL, Velocity, relative
 from tandem.scenarios.result import Result
 from tandem.settings import Settings

@@ -22,13 +22,14 @@ from tandem.missions.mission import Site, Steps
 from tandem.missions.navigator import Navigator
 from tandem.missions.report import Record, write_report
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
+from tandem.nodes.commands import CHECK_PERIOD, CommandSender
 from tandem.nodes.grid.actions import Actions
 from tandem.nodes.grid.team import STEP, TRUTH, TeamParameters
 from tandem.nodes.grid.wiring import Wiring
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.overhead.feeds import POSES, poses_of
-from tandem.nodes.stop import Stop
-from tandem.nodes.topics import LATCHED, RELIABLE, RIVALS_PERIOD, command_sender, rivals, sensor_qos
+from tandem.nodes.stopping.hold import Stop
+from tandem.nodes.topics import LATCHED, RELIABLE, sensor_qos
 from tandem.robots.motion import STILL, Velocity
 from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
@@ -74,7 +75,7 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
         def publishers(kind: type, topic: str, qos: Any) -> list[Any]:
             return [self.create_publisher(kind, f"/{name}/{topic}", qos) for name in names]
 
-        self._commands = [command_sender(self, f"/{n}/cmd_vel", n, n in given.twist) for n in names]
+        self._commands = [CommandSender(self, f"/{n}/cmd_vel", n, n in given.twist) for n in names]
         self._observations = publishers(KeyValue, "observation", LATCHED)
         self._pushes = publishers(Bool, "pushing", RELIABLE)
         self._steps = self.create_publisher(UInt32, STEP, LATCHED)
@@ -88,7 +89,7 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
         self._truths = self.create_inbox(String, TRUTH, LATCHED)
         self._truth: Truth | None = None
         self._stop = Stop(self, start=given)
-        self.every(RIVALS_PERIOD, self._look_for_rivals)
+        self.every(CHECK_PERIOD, self._look_for_rivals)
         if given.lockstep:
             self.create_subscription(MultiDOFJointState, POSES, self._on_frame, qos)
             return
@@ -153,7 +154,7 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
         return self.get_clock().now().nanoseconds / SECOND if self._sim_time else time.monotonic()
 
     def _look_for_rivals(self) -> None:
-        self._rivals = rivals(self, [f"/{name}/cmd_vel" for name in self._names])
+        self._rivals = next(filter(None, (sender.rival for sender in self._commands)), "")
         self.overrule(self._rivals)
 
     def _saw(self, name: str, pose: np.ndarray, when: float) -> None:
@@ -232,4 +233,4 @@ class NavigatorNode(TandemNode[NavigatorParameters]):
             # It is repeated, so that a driver can let it lapse if this node dies.
             if name in self._pushing or name in was_pushing:
                 self._pushes[robot].publish(Bool(data=name in self._pushing))
-            self._commands[robot](velocity, stamp)
+            self._commands[robot].send(velocity, stamp)

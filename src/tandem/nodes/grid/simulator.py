@@ -11,10 +11,11 @@ from tandem.missions.staging import PERIOD, grid_arena, grid_scene
 from tandem.nodes.grid.actions import Actions
 from tandem.nodes.grid.team import TRUTH, TeamParameters
 from tandem.nodes.overhead.feeds import OverheadFeed, PoseFeed
-from tandem.nodes.simulation import SimulationNode, SimulationParameters
+from tandem.nodes.simulation import SimulationNode
 from tandem.nodes.topics import LATCHED
 from tandem.robots.motion import Velocity
 from tandem.scenarios.result import Result
+from tandem.scenarios.spec import SimulationParameters
 from tandem.worlds.disturbance import Disturbance
 from tandem.worlds.engines import make_simulator
 

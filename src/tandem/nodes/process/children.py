@@ -16,8 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from tandem.errors import TandemError
-from tandem.nodes.executables import import_with_ros, node_class, serve
-from tandem.scenarios.drivers import DRIVERS, GuardParameters
+from tandem.nodes.executables import node_class, serve
 from tandem.scenarios.spec import NodeSpec
 
 ENDING_TIMEOUT = 10.0
@@ -68,24 +67,12 @@ class Children:
             self._reap(lifeline)
 
     def _reap(self, lifeline: socket.socket) -> None:
-        spec, process = self._started.pop(lifeline)
+        _, process = self._started.pop(lifeline)
         lifeline.close()
         with suppress(subprocess.TimeoutExpired):
             process.wait(ENDING_TIMEOUT)
         process.kill()
-        if process.wait() < 0:
-            stop_abandoned(spec)
-
-
-def stop_abandoned(driver: NodeSpec) -> None:
-    """Stop the robot of a driver that was killed before it could. Many would drive on."""
-    [model] = {model for model in DRIVERS.values() if driver.executable == model.EXECUTABLE}
-    given = model(**{k: value for k, value in driver.parameters.items() if k in model.model_fields})
-    with suppress(OSError):
-        if isinstance(given, GuardParameters):
-            import_with_ros("drivers.guard").stop_unguarded(given)
-        else:
-            given.connect().close()
+        process.wait()
 
 
 @contextmanager

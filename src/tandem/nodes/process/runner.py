@@ -10,9 +10,11 @@ from contextlib import ExitStack
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
+from tandem.errors import TandemError
 from tandem.nodes.base import TandemNode
+from tandem.nodes.context import destroy, ros_context
 from tandem.nodes.executables import node_class
-from tandem.nodes.process.context import destroy, ros_context
+from tandem.nodes.watching import verdict
 from tandem.scenarios.result import Result
 from tandem.scenarios.spec import NodeSpec
 
@@ -38,7 +40,7 @@ def run_graph(
 
 def run_alone(node: MakeNode, argv: Sequence[str], interrupted: threading.Event) -> None:
     """Run one node, which takes its name and parameters from the ROS arguments in `argv`."""
-    _spin([node], argv, interrupted, math.inf)
+    _spin([node], argv, interrupted, math.inf, alone=True)
 
 
 def maker(spec: NodeSpec) -> MakeNode:
@@ -60,7 +62,9 @@ def _spin(
     interrupted: threading.Event,
     seconds: float,
     check: Callable[[], object] = lambda: None,
+    alone: bool = False,
 ) -> Result:
+    """A node that is `alone` tells the live page of a launch file why it ends the run."""
     nodes: list[TandemNode] = []
     with ExitStack() as cleanup:
         context = cleanup.enter_context(ros_context(argv))
@@ -81,5 +85,12 @@ def _spin(
                 if time.monotonic() > deadline:
                     break
                 check()
-                executor.spin_once(timeout_sec=0.05)
+                try:
+                    executor.spin_once(timeout_sec=0.05)
+                except TandemError as error:
+                    if alone:
+                        verdict.publish(nodes[0], error)
+                    raise
+            if alone and nodes and nodes[0].done and nodes[0].outcome().success is not None:
+                verdict.publish(nodes[0], nodes[0].outcome())
         return Result.joined([node.outcome() for node in nodes])

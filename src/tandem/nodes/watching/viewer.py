@@ -11,7 +11,7 @@ from typing import Any
 from tandem.bags.topics import IMAGES, Topic
 from tandem.errors import TandemError
 from tandem.nodes.base import TandemNode
-from tandem.nodes.stop import Stop
+from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.watching.listener import CLOCK, Listener
 from tandem.safety.stop_file import keep_stop, ros_domain
 from tandem.settings import Settings

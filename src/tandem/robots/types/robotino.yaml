@@ -6,6 +6,7 @@ radius: 0.185
 max_speed: 0.3  # the motors can do about 2.8 m/s; this is safe in a room with people in it
 max_turn_rate: 1.0
 motor_lag: 0.01
+stops_by_itself: true  # after 0.2 s
 mass: 20
 odometry: {bias: 0.02, slip: 0.01}
 marker: {size: 0.16, height: 0.25}

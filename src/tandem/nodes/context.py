@@ -1,8 +1,9 @@
 """Starting and ending ROS in this process."""
 
 import faulthandler
+import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,6 +22,9 @@ LEAVING = 10.0
 
 @contextmanager
 def ros_context(argv: Sequence[str] = ()) -> Iterator[Any]:
+    if os.environ.get("ROS_DISCOVERY_SERVER"):
+        # A plain client learns only of its own topics' peers, and nodes here judge the whole graph.
+        os.environ["ROS_SUPER_CLIENT"] = "TRUE"
     context = rclpy.Context()
     try:
         # The handlers that rclpy would install end the context before a node can send its zero.
@@ -57,10 +61,10 @@ def destroy(node: Node) -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def spin_for(node: Node, seconds: float) -> None:
+def spin_for(node: Node, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)
     deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and not until():
         executor.spin_once(timeout_sec=0.05)
     executor.shutdown()

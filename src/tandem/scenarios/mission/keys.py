@@ -82,11 +82,11 @@ class GridScenario(Mission, Scenario):
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()
         for robot in self.robots:
-            yield from robot.idle(self.backend)
+            yield from robot.idle(self)
         disturbed = self.tracker.disturbance != NO_ERRORS
         task = Site(self.mission).task
         drawn = not (self.sensor or task.begin() is None) or not task.known_start
-        if not (self.simulated or disturbed or drawn):
+        if not (self.has_simulator or disturbed or drawn):
             yield Idle("seed", "without a simulator, since the solver has a seed of its own")
         if not task.props:
             yield Idle("box_depth", f"in {task.name}, which has no box")

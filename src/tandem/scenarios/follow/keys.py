@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from tandem.follow import policy_file
 from tandem.follow.task.course import Route
 from tandem.follow.task.team import MAX_ROBOTS, Change
 from tandem.robots import robot_file
-from tandem.scenarios.drivers import topic_name
 from tandem.scenarios.overhead import Overhead
-from tandem.scenarios.schema import Idle, Robot, Scenario
+from tandem.scenarios.schema import Idle, Robot, Scenario, TopicName
 from tandem.settings import Settings
 from tandem.worlds.disturbance import NO_ERRORS
 from tandem.worlds.scene import Existing
@@ -37,7 +36,7 @@ class FollowRobot(Robot):
     changes: tuple[Change, ...] = Field((), max_length=100)
     in_scene: Existing | None = None
     """The robot in CoppeliaSim's open scene that plays this one."""
-    camera_topic: Annotated[str, AfterValidator(topic_name)] | None = None
+    camera_topic: TopicName | None = None
     """Its images, if they are not on camera/image_raw. `camera_info` is beside them."""
     compressed: bool = False
     """Its images come on that topic's /compressed."""
@@ -48,18 +47,17 @@ class FollowRobot(Robot):
 
     @property
     def images(self) -> str:
-        topic = (self.camera_topic or "camera/image_raw").removesuffix("/compressed")
-        return topic if topic.startswith("/") else f"/{self.name}/{topic}"
+        return self.topic((self.camera_topic or "camera/image_raw").removesuffix("/compressed"))
 
     @property
-    def camera_remaps(self) -> dict[str, str]:
+    def remaps(self) -> dict[str, str]:
         own, images = f"/{self.name}/camera", self.images
         remaps = {
             f"{own}/image_raw": images,
             f"{own}/image_raw/compressed": f"{images}/compressed",
             f"{own}/camera_info": f"{images.rpartition('/')[0]}/camera_info",
         }
-        return remaps if self.camera_topic else {}
+        return super().remaps | (remaps if self.camera_topic else {})
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -122,11 +120,11 @@ class FollowScenario(Scenario):
             raise ValueError(f"camera is '{self.camera}', but robot epuck2 has 'epuck2'")
         if self.tracker and self.backend == "kinematic":
             raise ValueError("tracker needs an overhead camera, which kinematic lacks; use physics")
-        if self.tracker and self.tracker.disturbance.dropped and self.simulated:
+        if self.tracker and self.tracker.disturbance.dropped and self.has_simulator:
             raise ValueError(
                 "tracker.disturbance.dropped must be 0, since a simulated leader needs every pose"
             )
-        if self.backend == "hardware":
+        if self.real:
             self._check_hardware()
         return self
 
@@ -148,9 +146,13 @@ class FollowScenario(Scenario):
     def _check_hardware(self) -> None:
         if self.training and not (self.policy or self.training.settings.get("start_from")):
             raise ValueError(
-                "on hardware the trainer only fine-tunes; give the policy to start from"
+                "on real robots the trainer only fine-tunes; give the policy to start from"
             )
-        if not self.tracker and (self.training or self.leader == "tracker"):
+        if (
+            self.backend == "hardware"
+            and not self.tracker
+            and (self.training or self.leader == "tracker")
+        ):
             needy = "training" if self.training else "leader: tracker"
             raise ValueError(f"{needy} needs a tracker section, for the robots' poses")
 
@@ -162,14 +164,19 @@ class FollowScenario(Scenario):
         return self.robots or tuple(FollowRobot(name=name) for name in ("leader", *names))
 
     @property
+    def drives_leader(self) -> bool:
+        """On backend external, the leader is someone else's unless a key says how to drive it."""
+        return self.backend != "external" or bool(self.leader or self.course)
+
+    @property
     def lockstep(self) -> bool:
         if self.training:  # real robots wait for nobody
-            return self.training.mode == "lockstep" and self.backend != "hardware"
-        return self.simulated
+            return self.training.mode == "lockstep" and not self.real
+        return self.has_simulator
 
     @property
     def open_ended(self) -> bool:
-        return not (self.simulated or self.seconds or self.training)
+        return not (self.has_simulator or self.seconds or self.training)
 
     def located(self, folder: Path) -> Self:
         found: dict[str, Any] = {"tracker": self.tracker.located(folder)} if self.tracker else {}
@@ -184,14 +191,14 @@ class FollowScenario(Scenario):
 
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()
-        leader, real = f"robots.{self.members[0].name}", self.backend == "hardware"
+        leader, real = f"robots.{self.members[0].name}", self.real
         for key in "compressed", "camera_topic", "in_scene.camera":
             yield Idle(f"{leader}.{key}", "for a leader, whose camera nobody reads", True)
         for robot in self.robots:
-            yield from robot.idle(self.backend)
+            yield from robot.idle(self)
             if self.backend != "coppeliasim":
                 yield Idle(f"robots.{robot.name}.in_scene", "except on coppeliasim", True)
-            for key in ("compressed", "camera_topic") if self.simulated else ():
+            for key in ("compressed", "camera_topic") if self.has_simulator else ():
                 yield Idle(f"robots.{robot.name}.{key}", "in a simulator", True)
         if all(robot.policy for robot in self.members[1:]):
             for key in "policy", "robot":
@@ -204,12 +211,11 @@ class FollowScenario(Scenario):
             yield Idle("course", "on a leader that is driven by hand", True)
         elif real and self.leader == "line":
             yield Idle("course.waypoints", "on a leader that follows a line", True)
-        if self.simulated and self.leader == "line":
+        if self.has_simulator and self.leader == "line":
             yield Idle("leader", "in a simulator, whose leader drives its path by its pose")
-        if self.backend == "external":
-            for key in "leader", "course", f"{leader}.twist":
-                yield Idle(key, "on backend external, where Tandem does not drive the leader")
-        paced = self.simulated or (real and self.leader != "hand")
+        if not self.drives_leader:
+            yield Idle(f"{leader}.twist", "without `leader`, since Tandem then does not drive it")
+        paced = self.has_simulator or (self.drives_leader and self.leader != "hand")
         if not (paced or self.training or (self.tracker and self.tracker.disturbance != NO_ERRORS)):
             yield Idle("seed", "without a simulator, a leader at a random pace, or training")
         if real and self.policy:

@@ -1,0 +1,124 @@
+"""A process beside a driver, which stops the robot if that driver freezes or is killed.
+
+The driver writes its parameters to the watchdog's standard input, and then a byte many times a
+second. A frozen driver is killed first, so that it cannot wake up and send an old command.
+"""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from geometry_msgs.msg import Twist, TwistStamped
+
+from tandem.errors import TandemError
+from tandem.nodes.commands import to_command
+from tandem.nodes.context import lone_node
+from tandem.nodes.topics import RELIABLE
+from tandem.robots.motion import STILL
+from tandem.scenarios.drivers import DRIVERS, DriverParameters, GuardParameters
+
+BEAT = 0.05
+MOVING, STANDING, GOODBYE = b"m", b"s", b"."
+TIMEOUTS = {MOVING: 0.5, STANDING: 2.0}
+"""Seconds without a byte after which the driver counts as frozen, by its last one."""
+ZEROS = 20
+"""How many are sent to a robot's own driver, which may subscribe best effort."""
+
+
+class Watchdog:
+    """The driver's side. `is_moving` is called on a thread of its own."""
+
+    def __init__(self, robot: str, given: DriverParameters, is_moving: Callable[[], bool]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,  # out of reach of signals to the driver's process group
+        )
+        self._ready = threading.Event()
+        self._closing = threading.Event()
+        orders = {"robot": robot, "node": given.EXECUTABLE, "given": given.model_dump(mode="json")}
+        self._thread = threading.Thread(target=self._beat, args=(orders, is_moving), daemon=True)
+        self._thread.start()
+
+    def is_ready(self) -> bool:
+        if self._process.poll() is not None:
+            raise TandemError("the driver's watchdog has ended")
+        return self._ready.is_set()
+
+    def close(self) -> None:
+        """Call once the robot has been stopped."""
+        self._closing.set()
+        if not self._ready.is_set():
+            self._process.kill()
+        self._thread.join()
+
+    def _beat(self, orders: dict[str, object], is_moving: Callable[[], bool]) -> None:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError), self._process.stdin as pipe:
+            pipe.write(json.dumps(orders).encode() + b"\n")
+            if self._process.stdout.read(1):
+                self._ready.set()
+            while not self._closing.wait(BEAT):
+                pipe.write(MOVING if is_moving() else STANDING)
+            pipe.write(GOODBYE)
+
+
+def _driver_failed() -> bool:
+    """Wait until the driver says goodbye, freezes or dies."""
+    last, silence = STANDING, 0.0
+    # Counted, not timed: if the whole computer stalls, the driver has not been silent for us.
+    while silence < TIMEOUTS[last]:
+        if not select.select([sys.stdin], [], [], BEAT)[0]:
+            silence += BEAT
+            continue
+        last, silence = os.read(sys.stdin.fileno(), 4096)[-1:], 0.0
+        if last not in TIMEOUTS:
+            return last != GOODBYE
+    return True
+
+
+def _prepare_to_stop(robot: str, given: DriverParameters, stack: ExitStack) -> Callable[[], None]:
+    if not isinstance(given, GuardParameters):
+        return lambda: given.connect().close()  # a link begins and ends with a stop
+    node = stack.enter_context(lone_node("tandem_watchdog"))
+    # It is made now, since finding the robot's driver can take seconds.
+    zeros = node.create_publisher(Twist if given.twist else TwistStamped, given.address, RELIABLE)
+
+    def send_zeros() -> None:
+        for _ in range(ZEROS):
+            zeros.publish(to_command(STILL, time.time_ns(), robot, given.twist))
+            time.sleep(BEAT / 2)
+
+    return send_zeros
+
+
+def _watch() -> None:
+    driver = os.getppid()
+    if not (line := sys.stdin.readline()):
+        return
+    orders = json.loads(line)
+    [model] = (one for one in DRIVERS.values() if orders["node"] == one.EXECUTABLE)
+    with ExitStack() as stack, suppress(OSError):
+        stop_the_robot = _prepare_to_stop(orders["robot"], model(**orders["given"]), stack)
+        os.write(sys.stdout.fileno(), b"!")
+        if not _driver_failed():
+            return
+        if os.getppid() == driver:
+            os.kill(driver, signal.SIGKILL)
+        stop_the_robot()
+        print(
+            f"the driver of {orders['robot']} froze or died; it was told to stop", file=sys.stderr
+        )
+
+
+if __name__ == "__main__":
+    _watch()

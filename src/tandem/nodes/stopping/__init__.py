@@ -1,0 +1,1 @@
+"""Stopping and releasing the whole team, on every computer."""

@@ -1,0 +1,71 @@
+"""Slowing a robot so that it can always stop short of what its lidar sees."""
+
+import math
+
+import numpy as np
+
+from tandem.robots.motion import STILL, Velocity, advance, relative
+from tandem.robots.robot_type import RobotType
+from tandem.robots.scan import free_distance, obstacles_among
+
+MARGIN = 0.03
+"""Metres to keep between the robot and anything in its scan."""
+SCAN_TIMEOUT = 0.6
+"""Seconds without a new scan, after which the robot stands. A TurtleBot 3's come every 0.2 s."""
+MAX_SCAN_AGE = 1.0
+"""Seconds by which a real robot's scan may be late. Its stamp is that of its first beam."""
+REACTION = 0.25
+"""Seconds for a scan to be taken and a command to arrive, besides the robot's own delays."""
+BRAKING = 0.5
+"""m/s² at which to plan a stop, unless the robot can only do less."""
+CREEP = 0.005
+"""m/s. With room for less than this, the robot stands."""
+
+
+class ObstacleBrake:
+    """Times are seconds on the caller's clock."""
+
+    def __init__(self, body: RobotType) -> None:
+        self._body = body
+        self._braking = min(BRAKING, body.max_acceleration or math.inf)
+        self._reaction = REACTION + body.delay + body.motor_lag
+        self._points = np.empty((0, 2))
+        self._scanned = -math.inf
+        self._moved = np.zeros(3)
+        """The robot's pose relative to where it took the scan, by the commands since then."""
+
+    @property
+    def ever_scanned(self) -> bool:
+        return self._scanned > -math.inf
+
+    def add_scan(self, points: np.ndarray, now: float) -> None:
+        """`points` are (n, 2), in `base_link`."""
+        self._points = obstacles_among(points, self._body)
+        self._scanned = now
+        self._moved = np.zeros(3)
+
+    def add_command(self, velocity: Velocity, seconds: float) -> None:
+        if any(velocity):
+            steady = np.array(velocity)
+            self._moved, _ = advance(self._moved, steady, steady, seconds, self._body.motor_lag)
+
+    def is_blind(self, now: float) -> bool:
+        return now - self._scanned > SCAN_TIMEOUT
+
+    def limit(self, velocity: Velocity) -> Velocity:
+        """`velocity`, slowed along the same path. A round robot may always turn on the spot."""
+        as_poses = np.column_stack([self._points, np.zeros(len(self._points))])
+        points = relative(self._moved, as_poses)[:, :2]
+        speed = math.hypot(velocity.forward, velocity.left)
+        if not speed:
+            in_the_way = self._body.has_corners and (np.hypot(*points.T) < self._body.reach).any()
+            return STILL if in_the_way else velocity
+        stopping_distance = speed * self._reaction + speed**2 / (2 * self._braking)
+        room = free_distance(points, velocity, self._body.reach + MARGIN, stopping_distance)
+        if room >= stopping_distance:
+            return velocity
+        lag = self._braking * self._reaction
+        allowed = math.sqrt(lag**2 + 2 * self._braking * room) - lag  # stops within `room`
+        if allowed < CREEP:
+            return self.limit(Velocity(turn=velocity.turn))
+        return velocity.scaled(allowed / speed)

@@ -1,0 +1,215 @@
+"""A follow scenario with its robots' types and its policies looked up and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from tandem import settings
+from tandem.errors import TandemError
+from tandem.follow import fit, policy_file
+from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_arena, follow_scene
+from tandem.follow.task.team import Lineup, Post, Team
+from tandem.follow.training.request import recipe_for_topics
+from tandem.follow.training.run_folder import RunFolder
+from tandem.robots.robot_file import read_robot, shipped
+from tandem.robots.robot_type import RobotType
+from tandem.safety.trial import check_fit_for_hardware
+from tandem.scenarios.drivers import EpuckParameters
+from tandem.scenarios.follow.keys import FINE_TUNING, FollowRobot, FollowScenario, Training
+from tandem.scenarios.follow.nodes import follow_nodes
+from tandem.scenarios.resolved import Resolved
+from tandem.scenarios.schema import Robot
+from tandem.scenarios.spec import NodeSpec
+from tandem.view import description
+from tandem.vision.arena import Arena
+from tandem.vision.calibration import read_calibration
+
+TRACKER_TOLERANCE = 0.2
+"""As a share of the gap."""
+
+
+@dataclass(frozen=True)
+class FollowerPolicy:
+    """What drives one follower."""
+
+    policy: str | None
+    """Its file. The trainer has one only if it fine-tunes."""
+    task: Task
+    """What it is for."""
+    training: dict[str, Any] | None = None
+    """The trainer's settings."""
+
+
+@dataclass(frozen=True)
+class ResolvedFollow(Resolved):
+    scenario: FollowScenario
+    team: Team
+    policies: list[FollowerPolicy]
+
+    @property
+    def guide(self) -> str:
+        """What steers the leader."""
+        scenario = self.scenario
+        if scenario.has_simulator:
+            return "hand" if scenario.leader == "hand" else "tracker"
+        if scenario.leader:
+            return scenario.leader
+        if scenario.course and scenario.course.waypoints:
+            return "tracker"
+        on_line = scenario.backend == "hardware" and self.team.task.leader_robot.driver == "epuck"
+        return "line" if on_line else "hand"
+
+    @property
+    def commanded(self) -> list[tuple[Robot, RobotType]]:
+        pairs = zip(self.scenario.members, self.team.types, strict=True)
+        everyone: list[tuple[Robot, RobotType]] = [(one, one.fitted(body)) for one, body in pairs]
+        return everyone if self.scenario.drives_leader else everyone[1:]
+
+    def has_built_in_camera(self, robot: FollowRobot) -> bool:
+        """Whether its images come from Tandem's e-puck driver."""
+        body = self.team.types[self.team.robots.index(robot.name)]
+        own_driver = self.scenario.backend == "hardware" and body.driver == "epuck"
+        return own_driver and not robot.camera_topic
+
+    def camera_parameters(self, robot: Robot) -> Mapping[str, object]:
+        assert isinstance(robot, FollowRobot)
+        follows = robot.name != self.team.robots[0]  # nobody looks through the leader's camera
+        return {"camera": follows and not robot.camera_topic, "calibration": robot.calibration}
+
+    @property
+    def default_arena(self) -> Arena:
+        return follow_arena(self.team)
+
+    @property
+    def arena(self) -> Arena | None:
+        tracker = self.scenario.tracker
+        return tracker.checked_arena(self.default_arena, self.scenario) if tracker else None
+
+    @property
+    def tracker_tolerance(self) -> float:
+        return TRACKER_TOLERANCE * self.team.task.formation.gap
+
+    @property
+    def posts(self) -> tuple[description.Post, ...]:
+        team = self.team
+        # Other cameras are not ideal, and a second listener would double a robot's Wi-Fi traffic.
+        images = "image_raw" if self.scenario.backend in ("physics", "kinematic") else "stack"
+        followers = zip(team.robots[1:], Lineup(team).ahead, team.tasks, strict=True)
+        return tuple(
+            description.Post(
+                name=name,
+                follows=team.robots[ahead],
+                goal=(task.formation.goal.real, task.formation.goal.imag),
+                images=f"/{name}/camera/{images}",
+                camera=task.mounted,
+                leader_size=(task.leader_robot.reach, task.leader_robot.size.height),
+            )
+            for name, ahead, task in followers
+        )
+
+    def prepared(self, solve: bool = True) -> Self:
+        if self.scenario.real:
+            _check_hardware(self)
+        elif self.scenario.has_simulator:
+            follow_scene(self.team, self.scenario.seed)
+        return self
+
+    def nodes(self, default_speed: float) -> list[NodeSpec]:
+        return follow_nodes(self, default_speed)
+
+
+def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
+    leader, *followers = scenario.members
+    types = {leader.name: read_robot(scenario.leader_robot) if scenario.leader_robot else None}
+    robot, policies, tasks = read_robot(scenario.robot) if scenario.robot else None, [], []
+    for before, member in zip(scenario.members, followers, strict=False):
+        if scenario.training:
+            follower = _trainer(scenario, scenario.training)
+            task = follower.task
+        else:
+            ahead = types[member.follows or before.name]
+            follower, task = _policy(scenario, member, None if member.policy else robot, ahead)
+        types[leader.name], types[member.name] = types[leader.name] or task.leader_robot, task.robot
+        policies.append(follower)
+        tasks.append(task)
+    posts = [
+        Post(name=member.name, follows=member.follows, task=None if task == tasks[0] else task)
+        for member, task in zip(followers, tasks, strict=True)
+        if member.follows or task != tasks[0]
+    ]
+    first = tasks[0].on(scenario.course, "course") if scenario.course else tasks[0]
+    return ResolvedFollow(
+        scenario, Team(robots=tuple(types), task=first, posts=tuple(posts)), policies
+    )
+
+
+def _policy(
+    scenario: FollowScenario, member: FollowRobot, robot: RobotType | None, ahead: RobotType | None
+) -> tuple[FollowerPolicy, Task]:
+    """A follower's, and its task at its own place. A type that is not given is the policy's."""
+    real, kind = scenario.real, robot or ahead or shipped("epuck")
+    usual = scenario.camera or ("epuck2" if real and kind.name == "epuck" else None)
+    name = member.policy or scenario.policy or fit.shipped_for(kind, ahead, usual)
+    file, source = str(policy_file.locate(name).resolve()), f"robots: {member.name}"
+    learned = policy_file.read_header(file).task
+    # What a real camera sees is in its calibration, and in no preset.
+    task = fit.on_robots(learned, name, robot, ahead, None if real else scenario.camera, real)
+    task = later = fit.posted(task, source, member.gap, member.angle_deg, member.camera_yaw_deg)
+    for change in member.changes:
+        later = fit.posted(later, f"{source}: at {change.at:g} s", change.gap, change.angle_deg)
+    return FollowerPolicy(file, learned), task
+
+
+def _trainer(scenario: FollowScenario, training: Training) -> FollowerPolicy:
+    real, mode = scenario.real, "lockstep" if scenario.lockstep else "asynchronous"
+    own = {"seed": scenario.seed, "start_from": scenario.policy, "leader": scenario.leader_robot}
+    own |= {} if real else {"camera": scenario.camera}
+    own |= {} if real and scenario.robot in ("epuck", "epuck2") else {"robot": scenario.robot}
+    usual = {key: value for key, value in own.items() if value} | (FINE_TUNING if real else {})
+    changes = settings.merge(usual, training.settings)
+    recipe = recipe_for_topics(
+        changes, mode, "training.settings", RunFolder(Path(training.out)).stored()
+    )
+    return FollowerPolicy(recipe.start_from, recipe.task, changes)
+
+
+def _check_hardware(resolved: ResolvedFollow) -> None:
+    drivers = resolved.drivers
+    scenario, leader = resolved.scenario, resolved.team.task.leader_robot
+    if resolved.guide == "line" and leader.driver != "epuck":
+        raise TandemError(
+            f"leader is line, but {leader.name} has no floor sensors; use hand or tracker"
+        )
+    if resolved.guide == "tracker" and not scenario.tracker and scenario.backend == "hardware":
+        raise TandemError(
+            "a course needs a tracker section, for the leader's pose; or set leader: hand"
+        )
+    for robot, follower in zip(scenario.members[1:], resolved.policies, strict=True):
+        driver = drivers.get(robot.name)
+        built_in = resolved.has_built_in_camera(robot)
+        try:
+            if built_in and follower.task.camera.view == "top":
+                raise TandemError(
+                    "an e-puck has no top camera; give another policy or a camera_topic"
+                )
+            if isinstance(driver, EpuckParameters) and driver.camera:
+                _check_epuck_camera(follower.task, driver)
+            elif robot.calibration and not robot.remote:
+                fit.rectifier_for(follower.task, read_calibration(Path(robot.calibration)))
+        except TandemError as error:
+            raise TandemError(f"robots: {robot.name}: {error}") from error
+    for policy in dict.fromkeys(
+        follower.policy for follower in resolved.policies if follower.policy
+    ):
+        check_fit_for_hardware(policy)
+
+
+def _check_epuck_camera(task: Task, driver: EpuckParameters) -> None:
+    if not driver.calibration:
+        raise TandemError(
+            "calibration is missing; `tandem doctor --save-frames` and `tandem calibrate` make "
+            "that file"
+        )
+    fit.rectifier_for(task, driver.lens())

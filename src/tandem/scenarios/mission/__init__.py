@@ -1,0 +1,1 @@
+"""A mission scenario: its keys, what they resolve to, and its nodes."""
