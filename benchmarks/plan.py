@@ -245,7 +245,7 @@ def search_and_rescue(seed):
             return {None: 1.0}
         return {(tuple(map(to.get, zip(state[0], actions, strict=True))), state[1]): 1.0}
 
-    def observation(actions, state):
+    def observation(state):
         sure = [0.9 if state and state[0][robot] == state[1] else 0.05 for robot in range(3)]
         each = product(*([("yes", chance), ("no", 1 - chance)] for chance in sure))
         return {(a, b, c): p * q * r for (a, p), (b, q), (c, r) in each}

@@ -51,19 +51,28 @@ def test_only_reachable_states_are_kept():
     assert exact_value(found, policy, 4, 1) == exact_value(listed, policy, 4, 1) == 15
 
 
-@pytest.mark.parametrize(
-    "uses",
-    [
-        lambda acts: acts == ("on", "on"),
-        lambda acts: "stay" not in acts,
-        lambda acts: " ".join(acts) == "on on",
-        lambda acts: "stay" not in f"{acts}",
-        lambda acts: {("on", "on"): 1}.get(acts, 0),
-        lambda acts: isinstance(acts, tuple) and acts[0] == acts[1] == "on",
-    ],
-)
-def test_every_way_of_reading_the_actions_is_noticed(uses):
-    assert walk(reward=lambda at, acts: uses(acts)).reward[:, 0].tolist() == [1, 0, 0, 0]
+def test_a_function_may_read_the_actions_with_match():
+    def reward(at, acts):
+        match acts:
+            case ("on", "on"):
+                return 1
+        return 0
+
+    def observation(acts, at):
+        match acts:
+            case (_, "stay"):
+                return {("yes", "yes"): 1}
+        return {("no", "no"): 1}
+
+    model = walk(reward=reward, observation=observation)
+    assert model.reward[:, 0].tolist() == [1, 0, 0, 0]
+    assert model.observation[:: len(model.states)].indices.tolist() == [3, 0, 3, 0]
+
+
+def test_a_function_of_the_state_alone_gives_the_same_model():
+    alone = walk(reward=lambda at: at[0], observation=lambda at: {("no", "no"): 1})
+    both = walk(reward=lambda at, acts: at[0], observation=lambda acts, at: {("no", "no"): 1})
+    assert alone.fingerprint == both.fingerprint
 
 
 def test_a_model_with_shared_observations_is_the_same_model(monkeypatch):

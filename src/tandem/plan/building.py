@@ -1,11 +1,11 @@
 """A model's tables from the functions that describe it, over the states that can be reached."""
 
+import inspect
 import itertools
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -56,11 +56,15 @@ class StateSpace:
             for number, name in enumerate(names)
         )
 
-    def rewards(self, reward: Callable[[Any, Names], float]) -> Floats:
+    def rewards(self, reward: Callable[..., float]) -> Floats:
         """[joint action, state]"""
+        by_actions = _takes_actions(reward)
         table = np.empty((len(self._joint_actions), len(self.states)))
         for number, state in enumerate(self.states):
-            rewards = _for_each(self._joint_actions, reward, state)
+            if by_actions:
+                rewards = [reward(state, joint) for joint in self._joint_actions]
+            else:
+                rewards = [reward(state)]
             try:
                 table[:, number] = [*map(float, rewards)]
             except (TypeError, ValueError) as error:
@@ -68,15 +72,15 @@ class StateSpace:
         return table
 
     def observations(
-        self, observation: Callable[[Names, Any], Chances], names: Sequence[Sequence[str]]
+        self, observation: Callable[..., Chances], names: Sequence[Sequence[str]]
     ) -> tuple[csr_array, NDArray[np.int32]]:
         """The different distributions, and which of them each joint action and next state has."""
         column_of = _Known((joint, at) for at, joint in enumerate(itertools.product(*names)))
         distinct, row_of = _RowList("probabilities of observations"), dict[tuple, int]()
         rows = np.empty((len(self._joint_actions), len(self.states)), np.int32)
+        by_actions = _takes_actions(observation)
 
-        def row(state: Any, joint: Names) -> int:
-            chances = observation(joint, state)
+        def row(chances: Chances) -> int:
             key = (*chances, *chances.values()) if isinstance(chances, Mapping) else ()
             if key not in row_of:
                 distinct.add([chances], column_of, "observation")
@@ -84,7 +88,10 @@ class StateSpace:
             return row_of[key]
 
         for number, state in enumerate(self.states):
-            rows[:, number] = _for_each(self._joint_actions, row, state)
+            if by_actions:
+                rows[:, number] = [row(observation(joint, state)) for joint in self._joint_actions]
+            else:
+                rows[:, number] = row(observation(state))
         return distinct.table(len(column_of)), rows.ravel()
 
 
@@ -146,26 +153,10 @@ class _RowList:
         return csr_array(entries, shape=(len(first) - 1, columns))
 
 
-class _Unread:
-    """Stands in for a joint action, and notes whether anything looks at it."""
-
-    read = False
-
-    def _note(self, *_: object) -> NoReturn:
-        self.read = True
-        raise LookupError
-
-    __getattr__ = __getitem__ = __iter__ = __len__ = __hash__ = __eq__ = __repr__ = _note
-    __class__ = property(_note)
-
-
-def _for_each(
-    joint_actions: Iterable[Names], function: Callable[[Any, Names], Any], state: Any
-) -> list[Any]:
-    """`function` for each joint action, or just once if it never looks at them in this state."""
-    probe: Any = _Unread()
-    with suppress(Exception):  # a real fault comes again below
-        result = function(state, probe)
-        if not probe.read:
-            return [result]
-    return [function(state, joint) for joint in joint_actions]
+def _takes_actions(function: Callable[..., object]) -> bool:
+    """False for a function whose only parameter is the state."""
+    try:
+        inspect.signature(function).bind("state", "actions")
+    except TypeError:
+        return False
+    return True

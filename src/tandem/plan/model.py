@@ -86,8 +86,8 @@ class Model:
         observations: Sequence[Sequence[str]],
         start: Mapping[State, float],
         transition: Callable[[State, Names], Mapping[State, float]],
-        observation: Callable[[Names, State], Mapping[Names, float]],
-        reward: Callable[[State, Names], float],
+        observation: Callable[..., Mapping[Names, float]],
+        reward: Callable[..., float],
         discount: float = 1.0,
         name: str = "model",
     ) -> Model:
@@ -95,6 +95,7 @@ class Model:
         `reward(state, actions)` for the states that `start` can lead to.
 
         A state is any hashable value, named after its `str`. With `states`, any other is a fault.
+        `observation` and `reward` may take the state alone, and are then called far less often.
         """
         limits.check_counts(1, [*map(len, actions)], [*map(len, observations)])
         for names in (*actions, *observations):
