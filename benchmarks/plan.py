@@ -23,14 +23,14 @@ from pathlib import Path
 import numpy as np
 
 from harness import row, table, tandem
+from tandem.plan import es, graph
 from tandem.plan.dpomdp import read_model
+from tandem.plan.environment import Environment
 from tandem.plan.evaluation import evaluate, exact_value
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.model import Model
 from tandem.plan.parallel_env import ProblemEnv
-from tandem.plan.problems.environment import Environment
 from tandem.plan.problems.firefighting import Firefighting
-from tandem.plan.solvers import es, graph
 from tandem.plan.solving import solve
 
 TOLERANCE = 1e-5
@@ -247,7 +247,7 @@ def search_and_rescue(seed):
 
     def observation(state):
         sure = [0.9 if state and state[0][robot] == state[1] else 0.05 for robot in range(3)]
-        each = product(*([("yes", chance), ("no", 1 - chance)] for chance in sure))
+        each = product(*([("yes", probability), ("no", 1 - probability)] for probability in sure))
         return {(a, b, c): p * q * r for (a, p), (b, q), (c, r) in each}
 
     def reward(state, actions):

@@ -8,8 +8,8 @@ from rehearsal import Rig, scripted
 from tandem.errors import TandemError
 from tandem.missions.briefing import brief
 from tandem.missions.mission import Mission, Site
+from tandem.plan import es, graph
 from tandem.plan.policy import write_policy
-from tandem.plan.solvers import es, graph
 
 
 def assert_succeeds(mission, policy=None, seed=0):

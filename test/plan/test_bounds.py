@@ -3,24 +3,24 @@ import csv
 import numpy as np
 import pytest
 
+from tandem.plan import graph
 from tandem.plan.bounds import beliefs
 from tandem.plan.bounds.beliefs import BeliefGraph
 from tandem.plan.bounds.branching import FREE, Stack, branch_and_bound, expand, relax
 from tandem.plan.bounds.mdp import upper_bound
-from tandem.plan.bounds.prover import Prover
+from tandem.plan.bounds.tightening import UpperBound
 from tandem.plan.dpomdp import read_model
 from tandem.plan.evaluation import exact_value
 from tandem.plan.progress import Progress
-from tandem.plan.solvers import graph
 
 TEAMS = [((3,), (2,), 3), ((2, 2), (2, 2), 3), ((3, 2), (2, 3), 2), ((2, 2, 2), (2, 1, 2), 2)]
 
 
 def bounds(model, horizon, discount, seconds):
     """Every bound on the way, with no known policy to prune by."""
-    prover = Prover(model, horizon, discount)
-    steps = prover.tighten(Progress(None, None, counted=True), seconds, lambda: -1e3)
-    return [prover.bound, *(prover.bound for _ in steps)]
+    upper = UpperBound(model, horizon, discount)
+    steps = upper.tighten(Progress(None, None, counted=True), seconds, lambda: -1e3)
+    return [upper.bound, *(upper.bound for _ in steps)]
 
 
 def with_reset(model):
@@ -45,7 +45,7 @@ def test_the_bound_falls_to_the_optimum_and_no_further(
 def test_the_bound_holds_with_no_room_for_most_beliefs(
     random_model, brute_force, monkeypatch, limit
 ):
-    monkeypatch.setattr(beliefs, "MOST_CHOICES", limit)
+    monkeypatch.setattr(beliefs, "MAX_CHOICES", limit)
     for seed in range(5):
         model = random_model(seed, 3, (2, 2), (2, 2))
         assert min(bounds(model, 3, 1, 1)) >= brute_force(model, 3) - 1e-9
@@ -89,7 +89,7 @@ def test_announcing_an_opened_door_gives_a_useful_bound(tiger):
 def listening(tiger):
     """A lookahead of three stages with random Q-values, in which both agents have listened once."""
     known = BeliefGraph.of(tiger, 3, False)
-    look = Prover(tiger, 3, 1)._lookahead(known, 3, 3)
+    look = UpperBound(tiger, 3, 1)._lookahead(known, 3, 3)
     look.q[:] = np.random.default_rng(0).normal(size=look.q.shape)
     stages, stack = Stack.empty(look)
     stages.types[0, 0, 2] = known.start

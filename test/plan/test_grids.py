@@ -6,7 +6,7 @@ import pytest
 from tandem.errors import TandemError
 from tandem.plan.dpomdp import format_model, parse_model, read_model
 from tandem.plan.evaluation import evaluate
-from tandem.plan.grids import Cell, GridSettings, grid_problem, parse_map, read_map, turned
+from tandem.plan.grids import Cell, GridSettings, grid_problem, parse_map, read_map
 from tandem.plan.limits import TooLargeError
 from tandem.plan.policy import AgentPolicy, Controller, Node, TeamPolicy
 
@@ -23,7 +23,7 @@ VARIANTS = [
 ]
 
 
-def restless_policy(problem, seed):
+def random_policy(problem, seed):
     """Random graphs that favour going forward, so that boxes do get pushed."""
     rng = np.random.default_rng(seed)
     agents = []
@@ -49,7 +49,7 @@ def test_the_papers_grids():
 @pytest.mark.parametrize(("task", "settings"), VARIANTS)
 def test_sampling_the_rules_agrees_with_the_tables(task, settings):
     problem = grid_problem(task, GridSettings(**settings))
-    result = evaluate(problem, restless_policy(problem, 1), 12, 0.95, episodes=20_000)
+    result = evaluate(problem, random_policy(problem, 1), 12, 0.95, episodes=20_000)
     assert result.sample.deviation > 0
     assert abs(result.exact - result.sample.mean) < 4 * result.sample.deviation / 20_000**0.5
 
@@ -94,7 +94,6 @@ def test_what_a_pushing_robot_sees():
     ]
     assert seen == ["large-box", "robot", "wall", "empty"]
     assert push.observe(Cell(0, 2), "up", [Cell(2, 2)], 1) == "wall"
-    assert [turned("up", action) for action in push.actions[0]] == ["left", "right", "up", "up"]
 
 
 def test_a_deep_box_pays_only_for_its_last_push():
@@ -131,7 +130,7 @@ def test_a_huge_grid_is_sampled_and_never_tabulated(task):
     problem = grid_problem(task, GridSettings(size=(10, 10), robots=3))
     with pytest.raises(TooLargeError, match="too large to tabulate"):
         problem.tabulate()
-    result = evaluate(problem, restless_policy(problem, 0), 5, episodes=100)
+    result = evaluate(problem, random_policy(problem, 0), 5, episodes=100)
     assert (result.exact, result.value) == (None, result.sample.mean)
 
 

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tandem.plan.graph import layers
+from tandem.plan.graph.layers import UNSEEN, Layers, Occupancies, Prediction
+from tandem.plan.graph.sweeps import backward, forward, game, nodes, values
+from tandem.plan.graph.sweeps.game import DecisionRules, Game, Payoffs
+from tandem.plan.learn.hmm import count_transitions
 from tandem.plan.policy_graph import PolicyGraph, teams_of
-from tandem.plan.solvers.graph import backward, forward, game, layers, nodes, values
-from tandem.plan.solvers.graph.game import Game, Payoffs, Rules
-from tandem.plan.solvers.graph.layers import UNSEEN, Layers, Occupancies, Prediction
-from tandem.plan.solvers.learn.clones import count_moves
-from tandem.plan.tables import draw, play
+from tandem.plan.tabular.tables import draw, play
 
 WIDEST, STATES = 5, 4
 
@@ -42,7 +43,7 @@ def case(request, random_model):
         R=model.reward.reshape(*actions, STATES),
         occupancy=occupancy.reshape(*width, STATES),
         future=future,
-        rules=Rules(action, successor),
+        rules=DecisionRules(action, successor),
         game=Game(entries, 0, len(state), width, future.ravel(), future_width),
         prediction=Prediction.empty(model.tables),
         types=np.zeros(agents, np.int64),
@@ -65,15 +66,15 @@ def plain_payoffs(case, agent):
     for types, action in itertools.product(np.ndindex(*width), range(actions)):
         joint = tuple(np.where(case.agents == agent, action, case.rules.action[case.agents, types]))
         reward[types[agent], action] += case.occupancy[types] @ case.R[joint]
-        for seen, chance, following in outcomes(case, types, joint):
+        for seen, probability, following in outcomes(case, types, joint):
             any_own = (*following[:agent], slice(None), *following[agent + 1 :])
-            mass[types[agent], action, seen[agent]] += chance.sum()
-            future[types[agent], action, seen[agent]] += chance @ case.future[:, *any_own]
+            mass[types[agent], action, seen[agent]] += probability.sum()
+            future[types[agent], action, seen[agent]] += probability @ case.future[:, *any_own]
     return reward, mass, future
 
 
 def filled(case, agent):
-    """The compiled payoffs, on sheets that held rubbish, and their size."""
+    """The compiled payoffs, on sheets that held other numbers, and their size."""
     payoffs = Payoffs(*(part + 7 for part in Payoffs.empty(case.tables, WIDEST)))
     game.fill_payoffs(
         case.tables, case.game, case.rules, agent, payoffs, case.prediction, case.types
@@ -94,7 +95,7 @@ def test_draw(case):
 
 
 def test_pick():
-    assert {layers.pick(3) for _ in range(200)} == {0, 1, 2}
+    assert {layers.random_index(3) for _ in range(200)} == {0, 1, 2}
 
 
 def test_play(case):
@@ -114,12 +115,12 @@ def test_play(case):
 
 def test_split_and_predict(case):
     entries, _, limit, width, *_ = case.game
-    end = layers.split(entries.joint_type, 0, limit, width, case.types)
+    end = layers.decode_joint_type(entries.joint_type, 0, limit, width, case.types)
     assert end == (entries.joint_type == entries.joint_type[0]).sum()
     assert tuple(case.types) == np.unravel_index(entries.joint_type[0], width)
     count = layers.predict(case.tables.transition, STATES, entries, 0, end, case.prediction)
     plain = case.occupancy[*case.types] @ case.T.reshape(-1, STATES, STATES)[1]
-    assert case.prediction.chance == pytest.approx(plain)
+    assert case.prediction.probability == pytest.approx(plain)
     assert sorted(case.prediction.state[:count]) == np.flatnonzero(plain).tolist()
 
 
@@ -148,10 +149,13 @@ def test_best_response(case):
 
 def test_score_joint_nodes(case):
     entries, _, limit, width, *_ = case.game
-    span = 0, layers.split(entries.joint_type, 0, limit, width, case.types)
-    chances = [chance for _, chance, _ in outcomes(case, tuple(case.types), tuple(0 * case.agents))]
-    for observed, chance in [(-1, sum(chances)), (1, chances[1])]:
-        plain, out = chance @ case.future.reshape(STATES, -1), np.ones(WIDEST**3)
+    span = 0, layers.decode_joint_type(entries.joint_type, 0, limit, width, case.types)
+    probabilities = [
+        probability
+        for _, probability, _ in outcomes(case, tuple(case.types), tuple(0 * case.agents))
+    ]
+    for observed, probability in [(-1, sum(probabilities)), (1, probabilities[1])]:
+        plain, out = probability @ case.future.reshape(STATES, -1), np.ones(WIDEST**3)
         best = game.score_joint_nodes(
             case.tables, case.game, span, 0, observed, case.prediction, out
         )
@@ -168,20 +172,22 @@ def test_value_nodes(case):
 
 
 @pytest.mark.parametrize(
-    ("old", "room", "price"), [(0, 2, 0.0), (2, 5, 0.4), (3, 1, 0.0), (0, 1, 9.0)]
+    ("old", "room", "min_gain"), [(0, 2, 0.0), (2, 5, 0.4), (3, 1, 0.0), (0, 1, 9.0)]
 )
-def test_choose_nodes(old, room, price):
+def test_choose_nodes(old, room, min_gain):
     value = np.random.default_rng(old + room).normal(size=(6, old + 6))
     kept = list(range(old + 6))
     while len(kept) > max(old, 1):
         earned = [value[:, [k for k in kept if k != new]].max(axis=1).sum() for new in kept[old:]]
-        if len(kept) - old <= room and value[:, kept].max(axis=1).sum() - max(earned) > price:
+        if len(kept) - old <= room and value[:, kept].max(axis=1).sum() - max(earned) > min_gain:
             break
         del kept[old + np.argmax(earned)]
     chosen = [kept[index] for index in value[:, kept].argmax(axis=1)]
     numbers = [*range(old), *dict.fromkeys(node for node in chosen if node >= old)]
     choice = np.zeros((2, 6), np.int32)
-    assert nodes.choose_nodes(value, 6, old, room, price, choice, np.ones(12)) == len(numbers) - old
+    assert (
+        nodes.choose_nodes(value, 6, old, room, min_gain, choice, np.ones(12)) == len(numbers) - old
+    )
     assert choice[0].tolist() == [*map(numbers.index, chosen)]
 
 
@@ -193,7 +199,7 @@ def test_sum_payoffs(case):
 
 
 def test_copy_rule(case):
-    target = Rules(*(part - 1 for part in case.rules))
+    target = DecisionRules(*(part - 1 for part in case.rules))
     assert [nodes.copy_rule(case.rules, 1, target, 3, 0) for _ in range(2)] == [True, False]
     for own, source in zip(target, case.rules, strict=True):
         assert (own[0, 3] == source[0, 1]).all()
@@ -206,8 +212,8 @@ def test_inherit(case):
     )
     types = Layers(np.full((1, len(action)), WIDEST), action[None], child[None])
     node_of = case.rng.integers(9, size=(1, *action.shape), dtype=np.int32)
-    out = Rules(0 * action, 0 * child)
-    backward.inherit(types, 0, node_of, 0, case.game.future_width, out)
+    out = DecisionRules(0 * action, 0 * child)
+    backward.initial_rules(types, 0, node_of, 0, case.game.future_width, out)
     assert (out.action == action).all()
     assert (out.successor == node_of[0, case.agents[:, None, None], child.clip(0)]).all()
 
@@ -233,11 +239,13 @@ def test_thin(case, floor):
     light = dense * (dense < floor)
     crossings = np.diff((0.3 * floor + light.cumsum()) // floor, prepend=0) if floor else 0
     plain = dense - light + floor * crossings
-    end = forward.thin(dense, (len(dense) // STATES, STATES), floor, 0.3, out, 2, len(out.state))
+    end = forward.sparsify(
+        dense, (len(dense) // STATES, STATES), floor, 0.3, out, 2, len(out.state)
+    )
     assert (out.joint_type * STATES + out.state)[2:end].tolist() == np.flatnonzero(plain).tolist()
-    assert (out.chance[2:end], dense.any()) == (pytest.approx(plain[plain > 0]), False)
+    assert (out.probability[2:end], dense.any()) == (pytest.approx(plain[plain > 0]), False)
     assert (
-        forward.thin(
+        forward.sparsify(
             case.occupancy.flatten(), (len(dense) // STATES, STATES), floor, 0.3, out, 0, 3
         )
         <= 3
@@ -266,20 +274,22 @@ def test_act_greedily(case):
 
 def test_advance(case):
     entries, begin, end, width, _, next_width = case.game
-    work, salt = forward.Scratch.empty(case.tables, WIDEST), forward.GOLDEN_RATIO_HASH
+    work, salt = forward.ForwardBuffers.empty(case.tables, WIDEST), forward.GOLDEN_RATIO_HASH
     work.target[:] = case.rules.successor
     dense, sketch = np.zeros((*next_width, STATES)), np.zeros_like(work.sketch)
     for types in np.ndindex(*width):
         joint = tuple(case.rules.action[case.agents, types])
-        for seen, chance, following in outcomes(case, types, joint):
-            dense[*following] += chance
+        for seen, probability, following in outcomes(case, types, joint):
+            dense[*following] += probability
             for agent in case.agents:
                 others = np.polyval(np.delete(following, agent), WIDEST) * STATES + np.arange(
                     STATES
                 )
                 bins = (others.astype(int) * salt % 2**32) >> (32 - forward.SKETCH_BITS)
                 np.add.at(
-                    sketch[agent, types[agent] * work.target.shape[2] + seen[agent]], bins, chance
+                    sketch[agent, types[agent] * work.target.shape[2] + seen[agent]],
+                    bins,
+                    probability,
                 )
     for given in (salt, 0):
         forward.advance(
@@ -310,12 +320,12 @@ def test_cluster(wanted):
 
 def test_count_moves():
     rng = np.random.default_rng(0)
-    chances, sequence = rng.random((4, 3, 3)), rng.integers(4, size=(2, 5))
-    plain, out = np.zeros_like(chances), np.zeros_like(chances)
+    probabilities, sequence = rng.random((4, 3, 3)), rng.integers(4, size=(2, 5))
+    plain, out = np.zeros_like(probabilities), np.zeros_like(probabilities)
     paths = np.array([(0, *path) for path in np.ndindex((3,) * 5)])
     for events in sequence:
         moves = events, paths[:, :-1], paths[:, 1:]
-        weight = chances[moves].prod(axis=1, keepdims=True)
+        weight = probabilities[moves].prod(axis=1, keepdims=True)
         np.add.at(plain, moves, weight / weight.sum())
-    count_moves(sequence, chances, np.zeros((8, 3)), out)
+    count_transitions(sequence, probabilities, np.zeros((8, 3)), out)
     assert out == pytest.approx(plain)

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
+from tandem.plan import graph
 from tandem.plan.dpomdp import read_model
 from tandem.plan.evaluation import exact_value
+from tandem.plan.graph.chain import edge_visits, endless_edge_visits
+from tandem.plan.graph.layers import Layers
+from tandem.plan.graph.responses import BestResponder
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.policy import Controller, read_policy, write_policy
 from tandem.plan.policy_graph import PolicyGraph, merge_equivalent, team_policy
 from tandem.plan.progress import Progress
-from tandem.plan.solvers import graph
-from tandem.plan.solvers.graph.chain import endless_traffic, traffic
-from tandem.plan.solvers.graph.layers import Layers
-from tandem.plan.solvers.graph.responses import Responder
 
 
 def random_graphs(model, nodes, rng):
@@ -29,7 +29,7 @@ def test_the_endless_value_is_the_limit_of_long_ones(random_model):
         policy = team_policy(model, "graph", None, 0.7, graphs)
         value = exact_value(model, policy, None, 0.7)
         assert value == pytest.approx(exact_value(model, policy, 80, 0.7), abs=1e-10)
-        assert value == pytest.approx(endless_traffic(model.tables, graphs, 0.7).value)
+        assert value == pytest.approx(endless_edge_visits(model.tables, graphs, 0.7).value)
 
 
 def test_the_tiger_has_an_endless_controller_of_six_nodes(tiger, tmp_path):
@@ -57,7 +57,7 @@ def test_dropping_edges_and_merging_nodes_keeps_the_value(random_model):
         graphs = random_graphs(model, 6, rng)
         if seed % 4 < 2:
             graphs = Layers.unrolled(model.tables, 5, graphs).graphs(model.tables)
-        edges, value = traffic(model.tables, graphs, 5, 1.0)
+        edges, value = edge_visits(model.tables, graphs, 5, 1.0)
         policy = team_policy(model, "graph", 5, 1.0, graphs, edges)
         assert exact_value(model, policy, 5, 1) == pytest.approx(value)
 
@@ -81,7 +81,7 @@ def test_equal_cycles_are_merged():
 def test_a_response_has_the_value_that_it_claims_and_loses_nothing(random_model):
     model, rng = random_model(0, 6, (2, 3, 2), (2, 2, 3)), np.random.default_rng(0)
     layers = Layers.unrolled(model.tables, 5, random_graphs(model, 3, rng))
-    responder, before = Responder(model.tables, 0.9, 16, rng, Progress(None, None)), -np.inf
+    responder, before = BestResponder(model.tables, 0.9, 16, rng, Progress(None, None)), -np.inf
     for agent in (0, 1, 2, 0):
         value, layers = responder.respond(layers, agent, 0.0)
         policy = team_policy(model, "graph", 5, 0.9, layers.graphs(model.tables))

@@ -7,11 +7,11 @@ import pytest
 
 from tandem.errors import TandemError
 from tandem.plan.evaluation import evaluate, exact_value
+from tandem.plan.gradient.locality import Locality
 from tandem.plan.grids import Cell, GridSettings, grid_problem
 from tandem.plan.policy import AgentPolicy, Controller, Node, TeamPolicy
 from tandem.plan.problems.firefighting import Firefighting
 from tandem.plan.simulation import play_by_steps
-from tandem.plan.solvers.gradient.locality import Locality
 from tandem.plan.solving import fitting_solver, solve
 
 

@@ -3,13 +3,13 @@ import csv
 import numpy as np
 import pytest
 
+from tandem.plan import es, graph
 from tandem.plan.bounds.mdp import upper_bound
 from tandem.plan.dpomdp import read_model
+from tandem.plan.es.encoding import Encoding
+from tandem.plan.es.evolution import Evolution
 from tandem.plan.evaluation import evaluate, exact_value
 from tandem.plan.grids import GridSettings, grid_problem
-from tandem.plan.solvers import es, graph
-from tandem.plan.solvers.es.encoding import Encoding
-from tandem.plan.solvers.es.evolution import Evolution
 
 AMPLE = 120  # seconds; a search that is given its target ends long before
 BRIEF = es.EsSettings(generations=150, runs=2, final_episodes=2000)

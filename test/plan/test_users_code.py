@@ -11,13 +11,13 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.dpomdp import format_model
+from tandem.plan.environment import Environment
 from tandem.plan.evaluation import evaluate, exact_value
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.load import load_problem
 from tandem.plan.model import Model
 from tandem.plan.parallel_env import ProblemEnv
 from tandem.plan.policy import Controller
-from tandem.plan.problems.environment import Environment
 from tandem.plan.problems.firefighting import Firefighting
 from tandem.plan.solving import solve
 
@@ -119,7 +119,7 @@ def test_the_first_example_in_the_manual_runs_and_loads(load, capsys):
 
 
 @pytest.mark.parametrize("solver", [None, "gradient"])
-def test_the_relay_in_the_manual_is_solved_by_remembering_the_first_sight(load, solver):
+def test_the_relay_in_the_manual_is_solved_by_remembering_the_first_observation(load, solver):
     problem = load(RELAY, "Relay")
     policy = solve(problem, 3, solver=solver, seconds=30, target=0.99, repeatable=True).policy
     assert (policy.solver, evaluate(problem, policy, 3, episodes=200).value) == (

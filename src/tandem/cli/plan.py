@@ -89,11 +89,11 @@ def solve(
 ) -> None:
     """Find a team policy. Ctrl-C keeps the best so far."""
     from tandem import settings
-    from tandem.plan import limits, solving
+    from tandem.plan import es, limits, solving
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import source_file
     from tandem.plan.policy import POLICY_FILE, write_policy
-    from tandem.plan.solvers import es
+    from tandem.plan.simulation import Capabilities
 
     es_options = _given(generations=generations, patience=patience, runs=runs, hidden=hidden)
     if es_options and solver != Solver.ES:
@@ -131,7 +131,7 @@ def solve(
     details |= {"nodes": [len(agent.nodes) for agent in solution.policy.agents]}
     if es_settings and isinstance(solution, es.EsSolution):
         details |= {"run_values": solution.run_values, "generations": solution.generations}
-        episodes = episodes or (None if hasattr(task, "batch") else es_settings.final_episodes)
+        episodes = episodes or (None if Capabilities.of(task).slow else es_settings.final_episodes)
     with redirect_stdout(sys.stderr):
         evaluation = evaluate(
             task, solution.policy, steps, discount, episodes, seed, solution.upper_bound

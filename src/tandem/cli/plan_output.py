@@ -44,7 +44,8 @@ def progress_bar(solver: str, seconds: float | None) -> Iterator[Report]:
 
 
 def show_value(problem: Problem, found: Evaluation, details: dict[str, Any], as_json: bool) -> None:
-    sample, (low, high) = found.sample, found.sample.interval
+    sample = found.sample
+    low, high = found.sample.interval
     exact = found.exact is not None
     kind = "exact" if exact else "sampled, since there are no tables for an exact value"
     lines = [
@@ -80,10 +81,10 @@ def _verdict(found: Evaluation) -> str:
 def drawings(folder: Path | None, problem: Problem, solved: bool) -> list[Path]:
     """The files that `draw` writes."""
     from tandem.plan.grids import GridProblem
-    from tandem.plan.grids.errands import Errands
+    from tandem.plan.grids.task_problem import TaskProblem
 
     names = ["value.png"] * solved + ["arrows.png"] * isinstance(problem, GridProblem)
-    names += ["routes.png"] * isinstance(problem, Errands)
+    names += ["routes.png"] * isinstance(problem, TaskProblem)
     names += [f"graph-{robot + 1}.png" for robot in range(len(problem.actions))]
     return [folder / name for name in [*names, "episode.png"]] if folder else []
 
@@ -98,14 +99,14 @@ def draw(
 ) -> None:
     from tandem.plan import pictures
     from tandem.plan.grids import GridProblem
-    from tandem.plan.grids.errands import Errands
+    from tandem.plan.grids.task_problem import TaskProblem
 
     def figures() -> Iterator[Figure]:
         if solution:
             yield pictures.value_figure(solution, found)
         if isinstance(problem, GridProblem):
             yield pictures.arrows_figure(problem, policy, found.horizon or pictures.MOST_STEPS)
-        if isinstance(problem, Errands):
+        if isinstance(problem, TaskProblem):
             yield pictures.routes_figure(problem, policy, found.horizon, seed)
         for robot, own in enumerate(policy.agents):
             yield pictures.graph_figure(

@@ -40,7 +40,8 @@ def follow(
     as_json: JsonOption = False,
 ) -> None:
     """Train and score followers. Other options go to `tandem follow train`."""
-    world, options = world_named(world), _train_options() - _ALSO_SETTINGS
+    world = world_named(world)
+    options = _train_options() - _ALSO_SETTINGS
 
     def commands(values: dict[str, str]) -> list[list[str]]:
         words = [

@@ -13,8 +13,8 @@ from tandem.missions import answers
 from tandem.missions.task import Chances, Facts, Situation, TeamTask
 from tandem.plan import limits
 from tandem.plan.grids import MOVES, Cell
-from tandem.plan.grids.errands import Errands
-from tandem.plan.grids.rules import Rules
+from tandem.plan.grids.task_problem import TaskProblem
+from tandem.plan.grids.task_tables import TaskTables
 from tandem.plan.model import check_names
 from tandem.plan.problem import Names
 
@@ -59,7 +59,7 @@ class GridTask(TeamTask):
         return self.layout.places or self.layout.far_cells(USUAL_PLACES)
 
     @cached_property
-    def problem(self) -> Errands:
+    def problem(self) -> TaskProblem:
         if self.props:
             raise TandemError(f"the map has a box, and {self.name} has none; take out the B")
         actions = (*MOVES, *self.jobs)
@@ -71,7 +71,7 @@ class GridTask(TeamTask):
         with answers.blamed(self):
             rules = self._rules(actions)
         known = tuple(self.observations)
-        return Errands(self.name, self.layout, actions, known, rules, self.discount)
+        return TaskProblem(self.name, self.layout, actions, known, rules, self.discount)
 
     def observe(self, now: Situation, robot: int) -> str | Chances:
         return self.sense(now.facts, now.cells[robot])
@@ -84,7 +84,7 @@ class GridTask(TeamTask):
         return replace(now, cells=tuple(self.layout.cells[cell] for cell in cells))
 
     def change(self, now: Situation, actions: Sequence[str]) -> Chances:
-        rules = self.problem.rules
+        rules = self.problem.tables
         before = np.array([rules.facts.index(now.facts)])
         [done], _ = self.problem.done(before, *self._indices(now, actions))
         return {rules.facts[to]: rules.drift[done, to] for to in rules.drift[done].nonzero()[0]}
@@ -96,7 +96,7 @@ class GridTask(TeamTask):
         cells = np.array([[*map(self.layout.index, now.cells)]]).T
         return cells, np.array([[*map(self.problem.own_actions.index, actions)]]).T
 
-    def _rules(self, actions: Names) -> Rules:
+    def _rules(self, actions: Names) -> TaskTables:
         """Ask the rules about every cell and action, for all the facts that they lead to."""
         cells, first = self.layout.cells, answers.chances(self.begin)
         facts: list[Facts] = []
@@ -130,12 +130,12 @@ class GridTask(TeamTask):
         for row, later in zip(drift, drifts, strict=True):
             row[list(later)] = list(later.values())
         shape = len(facts), len(cells), -1
-        return Rules(
+        return TaskTables(
             facts=tuple(facts),
             start=np.array([first.get(one, 0.0) for one in facts]),
             after=np.reshape(after, shape),
-            pay=np.reshape(pays, shape).astype(float),
-            upkeep=np.array(upkeep, float),
+            action_reward=np.reshape(pays, shape).astype(float),
+            step_reward=np.array(upkeep, float),
             drift=drift,
             sense=np.reshape(senses, shape),
             goal=np.array(goals),

@@ -23,13 +23,13 @@ from tandem.plan.problem import (
     checked_discount,
     steps_that_matter,
 )
+from tandem.plan.simulation import Capabilities, returns
 
 EPISODES = 100_000  # section IV.A
 CHECKING_STEPS = 2_000_000  # where the sample only checks an exact value
 AGENT_STEPS = 300_000_000
 SLOW_STEPS = 300_000  # of a simulator that is stepped in Python
-DRAWS_AT_ONCE = 1_000_000
-UNSAMPLED_WEIGHT = 1e-6  # of an infinite horizon
+IGNORED_TAIL = 1e-6  # of an infinite horizon
 PROOF_TOLERANCE = 1e-7  # a gap of this share of the value is rounding
 
 
@@ -91,8 +91,9 @@ def evaluate(
     Unless given, `episodes` is 100,000, or fewer where they are long or only check an exact value.
     """
     discount = checked_discount(problem, horizon, discount)
-    steps = steps_that_matter(horizon, discount, UNSAMPLED_WEIGHT)
-    teams, exact = policy.arrays(problem), None
+    steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
+    teams = policy.arrays(problem)
+    exact = None
     with suppress(limits.TooLargeError):
         model = problem.tabulate()
         bound = upper_bound(model, horizon, discount) if bound is None else bound
@@ -100,25 +101,13 @@ def evaluate(
     if exact is None:
         _require_complete(problem, teams, steps)
     if episodes is None:
-        sampled = SLOW_STEPS if hasattr(problem, "batch") else AGENT_STEPS // len(problem.actions)
+        sampled = (
+            SLOW_STEPS if Capabilities.of(problem).slow else AGENT_STEPS // len(problem.actions)
+        )
         episodes = min(EPISODES, (sampled if exact is None else CHECKING_STEPS) // steps)
     limits.check_episodes(episodes)
     [own] = returns(problem, teams, steps, discount, episodes, np.random.default_rng(seed))
     return Evaluation(horizon, discount, Sample.of(own), exact, bound)
-
-
-def returns(
-    problem: Problem,
-    teams: Teams,
-    horizon: int,
-    discount: float,
-    episodes: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """`problem.play` in batches, which bounds the memory and lets Ctrl-C through."""
-    batch = max(1, DRAWS_AT_ONCE // (horizon * len(problem.actions)))
-    sizes = [min(batch, left) for left in range(episodes, 0, -batch)]
-    return np.hstack([problem.play(teams, horizon, discount, size, rng) for size in sizes])
 
 
 def exact_value(model: Model, policy: TeamPolicy, horizon: int | None, discount: float) -> float:
@@ -141,9 +130,11 @@ class _Chain:
     """The Markov chain that a team policy makes of a model."""
 
     def __init__(self, model: Model, teams: Teams) -> None:
-        self.teams, self._model, self._agents = teams, model, np.arange(len(model.actions))
-        self._move_counts = np.diff(model.transition.indptr)
-        self._sight_counts = np.diff(model.observation.indptr)
+        self.teams = teams
+        self._model = model
+        self._agents = np.arange(len(model.actions))
+        self._transition_counts = np.diff(model.transition.indptr)
+        self._observation_counts = np.diff(model.observation.indptr)
 
     def rewards(self, nodes: Ints, occupancy: coo_array) -> Floats:
         """For each entry of `occupancy`, whose rows are those of `nodes[row, agent]`."""
@@ -151,16 +142,18 @@ class _Chain:
 
     def advance(self, nodes: Ints, occupancy: coo_array, step: int) -> tuple[Ints, Ints, coo_array]:
         """The next joint nodes, and each outcome: the row that it came from, and its entry."""
-        model, block, states = self._model, self._blocks(nodes), occupancy.shape[1]
+        model = self._model
+        block = self._blocks(nodes)
+        states = occupancy.shape[1]
         rows = block[occupancy.row] + occupancy.col
-        moves = min(int(self._move_counts[rows].sum()), len(nodes) * states)
+        moves = min(int(self._transition_counts[rows].sum()), len(nodes) * states)
         limits.require_at_most(moves, limits.MAX_ENTRIES, "outcomes of one step")
         shape = (len(nodes), model.transition.shape[0])
         acting = csr_array((occupancy.data, (occupancy.row, rows)), shape=shape)
         arrived = (acting @ model.transition).tocoo()
         rows = block[arrived.row] + arrived.col
         rows = rows if model.observation_rows is None else model.observation_rows[rows]
-        sights = int(self._sight_counts[rows].sum())
+        sights = int(self._observation_counts[rows].sum())
         limits.require_at_most(sights, limits.MAX_ENTRIES, "outcomes of one step")
         seen = model.observation[rows].tocoo()
         seen.eliminate_zeros()
@@ -170,7 +163,8 @@ class _Chain:
         keys = arrived.row[seen.row].astype(np.int64) * seen.shape[1] + seen.col
         edges, edge_of = np.unique(keys, return_inverse=True)
         parts = np.transpose(np.unravel_index(edges, sizes))
-        origin, observed = nodes[parts[:, 0]], parts[:, 1:]
+        origin = nodes[parts[:, 0]]
+        observed = parts[:, 1:]
         following = self.teams.successor[self._agents, origin, observed]
         for edge, agent in np.argwhere(following == MISSING)[:1]:
             raise _dead_end(model, agent, origin[edge, agent], observed[edge, agent], step)
@@ -182,9 +176,14 @@ class _Chain:
         """Solve V = R + discount * P V over every joint node and state that can be reached."""
         start = self._model.start
         found = np.array([[*self.teams.start, state] for state in np.flatnonzero(start)])
-        rewards, sources, targets, chances, done = list[Floats](), [], [], [], 0
+        rewards = list[Floats]()
+        sources = []
+        targets = []
+        probabilities = []
+        done = 0
         while done < len(found):
-            nodes, count = found[done:, :-1], len(found)
+            nodes = found[done:, :-1]
+            count = len(found)
             certain = np.ones(len(nodes)), (np.arange(len(nodes)), found[done:, -1])
             each = coo_array(certain, shape=(len(nodes), len(start)))
             nodes_after, source, after = self.advance(nodes, each, len(rewards))
@@ -197,12 +196,15 @@ class _Chain:
             number[number < 0] = range(count, len(found))
             sources.append(done + source)
             targets.append(number[label[count:]])
-            chances.append(after.data)
-            limits.stop_past(sum(map(len, chances)), limits.MAX_ENTRIES, "outcomes of the policy")
+            probabilities.append(after.data)
+            limits.stop_past(
+                sum(map(len, probabilities)), limits.MAX_ENTRIES, "outcomes of the policy"
+            )
             done = count
 
-        entries = np.concatenate(chances), (np.concatenate(sources), np.concatenate(targets))
-        onward, reward = discount * csr_array(entries, shape=(done, done)), np.concatenate(rewards)
+        entries = np.concatenate(probabilities), (np.concatenate(sources), np.concatenate(targets))
+        onward = discount * csr_array(entries, shape=(done, done))
+        reward = np.concatenate(rewards)
         with np.errstate(all="ignore"):
             guess, failed = bicgstab(identity(done) - onward, reward, atol=0, maxiter=300)
         values = reward if failed else guess
@@ -232,7 +234,8 @@ def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
 def _require_complete(problem: Problem, teams: Teams, horizon: int) -> None:
     """Without tables there is no telling which observations can come, so all need a successor."""
     for agent, names in enumerate(problem.observations):
-        layer, met = np.union1d(teams.start[agent], teams.first[agent]), set[int]()
+        layer = np.union1d(teams.start[agent], teams.first[agent])
+        met = set[int]()
         for step in range(horizon - 1):
             following = teams.successor[agent, layer, : len(names)]
             for node, observation in np.argwhere(following == MISSING)[:1]:

@@ -50,7 +50,8 @@ def users_problem(code: UserCode) -> Problem:
     """The name stands for a problem, something with a `problem`, or a PettingZoo `ParallelEnv`;
     or for a function or class that returns one of those.
     """
-    found, make = code.load(), None
+    found = code.load()
+    make = None
     with code.blamed():
         if callable(found):
             try:
@@ -70,7 +71,7 @@ def users_problem(code: UserCode) -> Problem:
 
 
 def _environment(env: Any, code: UserCode, make: Any) -> Problem:
-    from tandem.plan.problems.environment import Environment
+    from tandem.plan.environment import Environment
 
     if hasattr(env, "agent_iter") or not hasattr(env, "possible_agents"):
         raise TandemError(

@@ -18,12 +18,12 @@ from scipy.sparse import csr_array
 
 from tandem.errors import TandemError
 from tandem.plan import limits
-from tandem.plan.building import StateSpace
 from tandem.plan.problem import Floats, Ints, Names, Teams
 from tandem.plan.simulation import Episodes
-from tandem.plan.tables import Tables, play
+from tandem.plan.tabular.building import StateSpace
+from tandem.plan.tabular.tables import Tables, play
 
-State = TypeVar("State", bound=Hashable)
+StateT = TypeVar("StateT", bound=Hashable)
 Table = Literal["start", "transition", "observation"]
 
 # A row may miss 1 by this much, and by the rounding of each of its entries to six decimals.
@@ -36,7 +36,8 @@ class RowSumError(TandemError):
 
     def __init__(self, message: str, table: Table, row: int) -> None:
         super().__init__(message)
-        self.table, self.row = table, row
+        self.table = table
+        self.row = row
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,11 @@ class Model:
     def build(
         cls,
         *,
-        states: Sequence[State] | None = None,
+        states: Sequence[StateT] | None = None,
         actions: Sequence[Sequence[str]],
         observations: Sequence[Sequence[str]],
-        start: Mapping[State, float],
-        transition: Callable[[State, Names], Mapping[State, float]],
+        start: Mapping[StateT, float],
+        transition: Callable[[StateT, Names], Mapping[StateT, float]],
         observation: Callable[..., Mapping[Names, float]],
         reward: Callable[..., float],
         discount: float = 1.0,
@@ -103,17 +104,17 @@ class Model:
         space = StateSpace(states, start, transition, list(itertools.product(*actions)))
         if not space.states:
             raise TandemError("start is empty; give the probability of at least one state")
-        first, moves = space.tables()
-        sights, rows = space.observations(observation, observations)
-        share = np.diff(sights.indptr)[rows].sum() > limits.MAX_ENTRIES
-        moves.sort_indices()
+        first, transitions = space.tables()
+        observed, rows = space.observations(observation, observations)
+        share = np.diff(observed.indptr)[rows].sum() > limits.MAX_ENTRIES
+        transitions.sort_indices()
         return cls(
             states=space.names(),
             actions=tuple(map(tuple, actions)),
             observations=tuple(map(tuple, observations)),
             start=first,
-            transition=moves,
-            observation=sights if share else sights[rows],
+            transition=transitions,
+            observation=observed if share else observed[rows],
             reward=space.rewards(reward),
             discount=discount,
             name=name,
@@ -138,7 +139,7 @@ class Model:
         digest = hashlib.sha256(repr((self.actions, self.observations)).encode())
         for rows in (self.tables.transition, self.tables.observation):
             digest.update(rows.first.tobytes() + rows.column.tobytes())
-            digest.update(_rounded(rows.chance))
+            digest.update(_rounded(rows.probability))
         if self.observation_rows is not None:
             digest.update(self.tables.observation_row.tobytes())
         digest.update(_rounded(self.start) + _rounded(self.reward))
@@ -149,8 +150,8 @@ class Model:
         count = self.observation_counts[agent]
         limits.require_at_most(count * count, limits.MAX_ENTRIES, "network inputs")
         start_rows = np.flatnonzero(np.tile(self.start > 0, len(self.reward)))
-        sights = self.observation[np.unique(self.tables.observation_row[start_rows])]
-        seen = np.unique(self.tables.seen[sights.nonzero()[1], agent])
+        observed = self.observation[np.unique(self.tables.observation_row[start_rows])]
+        seen = np.unique(self.tables.seen[observed.nonzero()[1], agent])
         one_hot = np.eye(count)
         return np.vstack([one_hot[seen] if len(seen) == 1 else np.zeros(count), one_hot])
 
@@ -182,11 +183,11 @@ class Model:
     def _check_shapes(self) -> None:
         states, joint_actions = len(self.states), prod(self.action_counts)
         shared = self.observation_rows
-        sights = joint_actions * states if shared is None else int(shared.max()) + 1
+        observed = joint_actions * states if shared is None else int(shared.max()) + 1
         for table, shape in {
             "start": (states,),
             "transition": (joint_actions * states, states),
-            "observation": (sights, prod(self.observation_counts)),
+            "observation": (observed, prod(self.observation_counts)),
             "reward": (joint_actions, states),
         }.items():
             if (found := getattr(self, table).shape) != shape:

@@ -24,14 +24,16 @@ class ProblemEnv(ParallelEnv):
     def __init__(self, problem: Problem, horizon: int | None) -> None:
         if horizon is not None:
             limits.check_horizon(horizon)
-        self.problem, self.max_cycles = problem, horizon
+        self.problem = problem
+        self.max_cycles = horizon
         self.possible_agents = [f"robot_{index + 1}" for index in range(len(problem.actions))]
         self.agents: list[str] = []
         self.action_spaces = self._each([Discrete(len(own)) for own in problem.actions])
         self.observation_spaces = self._each(
             [Discrete(len(own) + 1) for own in problem.observations]
         )
-        self._simulator, self._rng = simulator(problem), np.random.default_rng()
+        self._simulator = simulator(problem)
+        self._rng = np.random.default_rng()
 
     def action_space(self, agent: str) -> Discrete:
         return self.action_spaces[agent]
@@ -42,7 +44,8 @@ class ProblemEnv(ParallelEnv):
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self._step, first = self._simulator.begin(1, self._rng)
-        self.agents, self._steps = self.possible_agents[:], 0
+        self.agents = self.possible_agents[:]
+        self._steps = 0
         seen = np.array([*map(len, self.problem.observations)]) if first is None else first[:, 0]
         return self._each(seen), {agent: {} for agent in self.agents}
 

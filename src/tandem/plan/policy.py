@@ -62,7 +62,8 @@ class AgentPolicy(_Record):
         """The most steps that it can take, or None if it can go on for ever."""
         if self.otherwise:
             return None
-        layer, steps = {self.start, *(self.first or {}).values()}, 0
+        layer = {self.start, *(self.first or {}).values()}
+        steps = 0
         while layer and steps <= min(len(self.nodes), limits.MAX_HORIZON):
             layer = {after for index in layer for after in self.nodes[index].next.values()}
             steps += 1
@@ -74,7 +75,8 @@ class Controller:
 
     def __init__(self, policy: AgentPolicy, first: str = "") -> None:
         """`first` is what the robot sees before its first action, in a problem that shows any."""
-        self._nodes, self._otherwise = policy.nodes, policy.otherwise or {}
+        self._nodes = policy.nodes
+        self._otherwise = policy.otherwise or {}
         self.node = (policy.first or {}).get(first, policy.start)
 
     @property
@@ -150,7 +152,8 @@ class TeamPolicy(_Record):
         shape = (len(self.agents), max(len(agent.nodes) for agent in self.agents))
         observations = max(map(len, problem.observations))
         limits.require_at_most(shape[0] * shape[1] * observations, limits.MAX_ENTRIES, "edges")
-        action, successor = np.zeros(shape, np.int64), np.full((*shape, observations), MISSING)
+        action = np.zeros(shape, np.int64)
+        successor = np.full((*shape, observations), MISSING)
         start = np.array([own.start for own in self.agents])
         first = start[:, None].repeat(observations, axis=1)
         for agent, own in enumerate(self.agents):

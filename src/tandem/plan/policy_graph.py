@@ -26,10 +26,14 @@ class PolicyGraph(NamedTuple):
 
         The last layer's nodes lead to themselves, and what node 0 does not lead to is dropped.
         """
-        used, count, chosen, following = np.zeros(1, np.int64), 0, [], []
+        used = np.zeros(1, np.int64)
+        count = 0
+        chosen = []
+        following = []
         for step, (action, successor) in enumerate(zip(actions, successors, strict=True)):
             chosen.append(action[used])
-            edges, count = successor[used], count + len(used)
+            edges = successor[used]
+            count = count + len(used)
             if step == len(actions) - 1:
                 following.append(np.indices(edges.shape)[0] + count - len(used))
             else:
@@ -40,7 +44,8 @@ class PolicyGraph(NamedTuple):
     def reached(self, *starts: int) -> list[int]:
         """The nodes that `starts` lead to, nearest first."""
         order = list(dict.fromkeys(starts))
-        known, rows = {MISSING, *order}, self.successor.tolist()
+        known = {MISSING, *order}
+        rows = self.successor.tolist()
         for node in order:  # the list grows meanwhile
             for after in rows[node]:
                 if after not in known:
@@ -50,17 +55,18 @@ class PolicyGraph(NamedTuple):
 
     def trimmed(self) -> PolicyGraph:
         """Without the nodes that cannot be reached, and nearest first."""
-        order, place = self.reached(0), np.zeros(len(self.action), np.int64)
+        order = self.reached(0)
+        place = np.zeros(len(self.action), np.int64)
         place[order] = range(len(order))
         return PolicyGraph(self.action[order], self.successor[order]).renamed(place)
 
-    def renamed(self, twin: Ints) -> PolicyGraph:
-        """Every edge into a node leads to its `twin` instead."""
-        return PolicyGraph(self.action, np.append(twin, MISSING)[self.successor])
+    def renamed(self, replacement: Ints) -> PolicyGraph:
+        """Every edge into a node leads to its `replacement` instead."""
+        return PolicyGraph(self.action, np.append(replacement, MISSING)[self.successor])
 
 
-def teams_of(graphs: Sequence[PolicyGraph], opened: bool = False) -> Teams:
-    """With `opened`, node 0 takes no action, but leads on by the first observation."""
+def teams_of(graphs: Sequence[PolicyGraph], observes_first: bool = False) -> Teams:
+    """With `observes_first`, node 0 takes no action, but leads on by the first observation."""
     nodes = max(len(graph.action) for graph in graphs)
     observations = max(graph.successor.shape[1] for graph in graphs)
     action = np.zeros((1, len(graphs), nodes), np.int64)
@@ -69,73 +75,82 @@ def teams_of(graphs: Sequence[PolicyGraph], opened: bool = False) -> Teams:
         action[0, agent, : len(graph.action)] = graph.action
         successor[agent, : len(graph.action), : graph.successor.shape[1]] = graph.successor
     teams = Teams(np.zeros(len(graphs), np.int64), successor, action)
-    return teams._replace(first=successor[:, 0].copy()) if opened else teams
+    return teams._replace(first=successor[:, 0].copy()) if observes_first else teams
 
 
 def merge_compatible(graph: PolicyGraph) -> tuple[PolicyGraph, Ints]:
     """Merge nodes that take one action and agree on every edge that both have, from the last node
-    to the first. Returns the graph, in which nothing has moved, and each node's stand-in.
+    to the first. Returns the graph, in which nothing has moved, and each node's representative.
     """
-    twin = list(range(len(graph.action)))
+    replacement = list(range(len(graph.action)))
     kept: dict[int, dict[int, int]] = {}
-    having: dict[tuple[int, ...], list[int]] = defaultdict(
-        list
-    )  # by action, and by action and edge
-    for node in reversed(range(len(twin))):
-        action, row = int(graph.action[node]), graph.successor[node].tolist()
-        edges = {seen: twin[after] for seen, after in enumerate(row) if after != MISSING}
+    # The kept nodes, by their action, and by their action and one edge.
+    index_of: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for node in reversed(range(len(replacement))):
+        action = int(graph.action[node])
+        row = graph.successor[node].tolist()
+        edges = {seen: replacement[after] for seen, after in enumerate(row) if after != MISSING}
         keys = [*((action, *edge) for edge in edges.items()), (action,)]
-        rivals = (other for key in keys for other in having[key][: -CANDIDATES - 1 : -1])
-        for other in dict.fromkeys(rivals):
+        candidates = (other for key in keys for other in index_of[key][: -CANDIDATES - 1 : -1])
+        for other in dict.fromkeys(candidates):
             moved = {seen: other if after == node else after for seen, after in edges.items()}
             if all(kept[other].get(seen, after) == after for seen, after in moved.items()):
-                twin[node], edges = other, moved
+                replacement[node] = other
+                edges = moved
                 break
         else:
             kept[node] = {}
-            having[action,].append(node)
-        for seen in edges.keys() - kept[twin[node]].keys():
-            kept[twin[node]][seen] = edges[seen]
-            having[action, seen, edges[seen]].append(twin[node])
+            index_of[action,].append(node)
+        for seen in edges.keys() - kept[replacement[node]].keys():
+            kept[replacement[node]][seen] = edges[seen]
+            index_of[action, seen, edges[seen]].append(replacement[node])
     successor = np.full_like(graph.successor, MISSING)
     for node, edges in kept.items():
         successor[node, list(edges)] = list(edges.values())
-    stand_in = np.array(twin)
-    return PolicyGraph(graph.action, successor[stand_in]).renamed(stand_in), stand_in
+    representative = np.array(replacement)
+    return PolicyGraph(graph.action, successor[representative]).renamed(
+        representative
+    ), representative
 
 
 def merge_equivalent(graph: PolicyGraph) -> PolicyGraph:
     """Merge the nodes that no sequence of observations tells apart (Moore's algorithm)."""
-    label, count = graph.action, 0
+    label = graph.action
+    count = 0
     while True:
         rows = np.column_stack([label, np.append(label, MISSING)[graph.successor]])
         _, first, label = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         if len(first) == count:
             return graph.renamed(first[label.ravel()]).trimmed()
-        label, count = label.ravel(), len(first)
+        label = label.ravel()
+        count = len(first)
 
 
 def agent_policy(
     graph: PolicyGraph,
     actions: Names,
     observations: Names,
-    traffic: Floats | None = None,
-    openings: Floats | None = None,
+    edge_visits: Floats | None = None,
+    first_observations: Floats | None = None,
 ) -> AgentPolicy:
     """The graph by its names, with equal nodes merged.
 
-    `traffic[node, observation]` says how much each edge is taken. Those never taken are dropped.
-    `openings` are the chances of each first observation, where node 0 leads on by one.
+    `edge_visits[node, observation]` says how often each edge is taken. Unused ones are dropped.
+    `first_observations` is the distribution of the first observation, by which node 0 leads on.
     """
     successor = graph.successor[:, : len(observations)]
-    if traffic is not None:
+    if edge_visits is not None:
         stays = (successor == np.arange(len(successor))[:, None]).all(axis=1, keepdims=True)
-        taken = (traffic > 0) | (stays & traffic.any(axis=0))
+        taken = (edge_visits > 0) | (stays & edge_visits.any(axis=0))
         successor = np.where(taken, successor, MISSING)
-    merged, stand_in = merge_compatible(PolicyGraph(graph.action, successor))
+    merged, representative = merge_compatible(PolicyGraph(graph.action, successor))
 
-    firsts = [] if openings is None else merged.successor[0].tolist()
-    start = int(stand_in[0]) if openings is None else firsts[openings.argmax()]
+    firsts = [] if first_observations is None else merged.successor[0].tolist()
+    start = (
+        int(representative[0])
+        if first_observations is None
+        else firsts[first_observations.argmax()]
+    )
     order = merged.reached(start, *firsts)
     place = {node: index for index, node in enumerate(order)}
 
@@ -148,11 +163,14 @@ def agent_policy(
         for node in order
     ]
     otherwise = None
-    if traffic is not None and any(len(node.next) < len(observations) for node in nodes):
+    if edge_visits is not None and any(len(node.next) < len(observations) for node in nodes):
         # An observation that was not expected leads where it most often does, or to the start.
-        leads = zip(stand_in[graph.successor.T], traffic.T, strict=False)
+        edges_by_observation = zip(representative[graph.successor.T], edge_visits.T, strict=False)
         otherwise = edges(
-            [int(np.bincount(to, used).argmax()) if used.any() else start for to, used in leads]
+            [
+                int(np.bincount(to, used).argmax()) if used.any() else start
+                for to, used in edges_by_observation
+            ]
         )
     first = {name: node for name, node in edges(firsts).items() if node}
     return AgentPolicy(start=0, nodes=nodes, first=first or None, otherwise=otherwise)
@@ -164,17 +182,17 @@ def team_policy(
     horizon: int | None,
     discount: float,
     graphs: Sequence[PolicyGraph],
-    traffic: Sequence[Floats] | None = None,
-    openings: Sequence[Floats] | None = None,
+    edge_visits: Sequence[Floats] | None = None,
+    first_observations: Sequence[Floats] | None = None,
 ) -> TeamPolicy:
-    """`traffic` and `openings` are each agent's, as for `agent_policy`."""
+    """`edge_visits` and `first_observations` are each agent's, as for `agent_policy`."""
     agents = [
         agent_policy(
             graph,
             problem.actions[agent],
             problem.observations[agent],
-            traffic[agent] if traffic else None,
-            openings[agent] if openings else None,
+            edge_visits[agent] if edge_visits else None,
+            first_observations[agent] if first_observations else None,
         )
         for agent, graph in enumerate(graphs)
     ]

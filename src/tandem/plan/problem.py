@@ -60,7 +60,7 @@ class Problem(Protocol):
     def play(
         self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
     ) -> Floats:
-        """Sampled returns, [team, episode]. Every team meets the same luck."""
+        """Sampled returns, [team, episode]. All teams get common random numbers."""
 
     def tabulate(self) -> Model:
         """The problem's tables, or else a `TooLargeError`."""

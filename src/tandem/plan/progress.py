@@ -21,32 +21,40 @@ INTERRUPTED = "interrupted"
 OUT_OF_TIME = "time ran out"
 AT_TARGET = "reached the target"
 OPTIMAL = "reached the upper bound"
-SETTLED = "the gains ran out"
+CONVERGED = "it had stopped improving"
 DEFAULT_SECONDS = 60.0  # the most that a search takes when it is left to stop by itself
-TICK = 0.02
+TICK = 0.02  # seconds between looks at the clock
+
+# A repeatable search reads no clock. It counts operations, which are turns of an innermost loop.
+OPERATIONS_PER_SECOND = 100_000_000
+"""What one of its seconds stands for, by definition, on any computer."""
+ARRAY_CALL = 10_000
+"""The operations that a short run of NumPy calls counts as, apart from the arrays' sizes."""
 
 
 @dataclass(frozen=True)
 class Budget:
     """How long a search goes on, and on what."""
 
-    seconds: float | None = None  # else until the gains run out
+    seconds: float | None = None  # else until it converges
     target: float | None = None  # a value that is enough
     seed: int = 0
     threads: int | None = None  # else one for each core
     report: Report | None = None
-    repeatable: bool = False  # one thread, whose seconds are estimated from its work
+    repeatable: bool = False  # one thread, which counts operations in place of seconds
 
     def __post_init__(self) -> None:
         limits.check_seconds(self.seconds)
         if self.repeatable and (self.threads or 1) > 1:
             raise TandemError(f"a repeatable search has one thread, not {self.threads}; keep one")
 
+    @property
+    def thread_count(self) -> int:
+        return 1 if self.repeatable else self.threads or cores()
+
     def generators(self) -> list[np.random.Generator]:
         """One for each thread."""
-        return np.random.default_rng(self.seed).spawn(
-            1 if self.repeatable else self.threads or cores()
-        )
+        return np.random.default_rng(self.seed).spawn(self.thread_count)
 
     def start(self) -> "Progress":
         return Progress(self.seconds or DEFAULT_SECONDS, self.report, self.repeatable)
@@ -72,8 +80,11 @@ class Progress:
         self.lock = threading.RLock()
         self.limit = seconds or math.inf
         self._curve: list[tuple[float, float]] = []
-        self._report, self._counted, self._work = report, counted, 0.0
+        self._report = report
+        self._counted = counted
+        self.operations = 0.0
         self._began = time.monotonic()
+        self._work_before = time.process_time()
 
     @property
     def elapsed(self) -> float:
@@ -82,16 +93,20 @@ class Progress:
     @property
     def clock(self) -> float:
         """The seconds that a search goes by. Counted ones are the same on every run."""
-        return self._work if self._counted else self.elapsed
+        return self.own_work if self._counted else self.elapsed
+
+    @property
+    def work(self) -> float:
+        """The seconds that all threads have worked, which a busy computer does not stretch."""
+        return self.own_work if self._counted else time.process_time() - self._work_before
 
     @property
     def own_work(self) -> float:
         """The seconds that this thread has worked, counted if the clock is."""
-        return self._work if self._counted else time.thread_time()
+        return self.operations / OPERATIONS_PER_SECOND if self._counted else time.thread_time()
 
-    def count(self, seconds: float) -> None:
-        """Note some work, by about how long one core of a server takes for it."""
-        self._work += seconds
+    def count(self, operations: float) -> None:
+        self.operations += operations
         if self.clock >= self.limit:
             self.halt(OUT_OF_TIME)
 

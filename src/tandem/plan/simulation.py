@@ -1,6 +1,6 @@
 """Problems that can be stepped, and policies played on them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -8,39 +8,62 @@ from numpy.typing import NDArray
 
 from tandem.plan.policy_graph import PolicyGraph
 from tandem.plan.problem import Floats, Ints, Problem, Teams
+from tandem.plan.progress import ARRAY_CALL
 
 ENDED = -1
 """The observation of an agent whose episode is over."""
 
 AGENT_STEPS_AT_ONCE = 40_000  # keeps a batch's arrays in the processor's cache
+DRAWS_AT_ONCE = 1_000_000
+AGENT_STEP = 3  # operations: choosing the action, stepping, and observing
+SLOW_AGENT_STEP = 1000  # the same in Python
 
 Step = Callable[[Ints], tuple[Ints, NDArray[np.floating]]]
 """From actions[agent, episode] to observations[agent, episode] and rewards[part, episode]."""
+
+Policies = Callable[[int | None, float], Iterable[list[PolicyGraph]]]
+"""From a horizon (None is infinite) and a discount to team policies: a graph for each agent."""
 
 
 class Episodes(NamedTuple):
     """Episodes that run side by side. The team's reward is the sum of its parts."""
 
     step: Step
-    first: Ints | None = None  # [agent, episode]: what is seen before the first action, if anything
+    first: Ints | None = None  # [agent, episode]: what is seen before the first action
 
 
 @runtime_checkable
 class Simulator(Protocol):
-    """A `Problem` that can be stepped. It may also have any of these:
-
-    `scopes`: for each part of the reward, the agents whose actions affect it in the same step.
-    `suggestions(steps, discount)`: lists of `PolicyGraph`s, one for each agent, to start from.
-    `openings`: each agent's chances of each first observation, if one comes before it acts.
-    `batch`: the most episodes that it can run at once. It is then taken to be slow, and is used
-    by one thread only.
-    """
+    """A `Problem` that can be stepped."""
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
         """The same `rng` gives the same random events, whatever is done."""
 
 
-class Moment(NamedTuple):
+def _no_policies(horizon: int | None, discount: float) -> Iterable[list[PolicyGraph]]:
+    return ()
+
+
+class Capabilities(NamedTuple):
+    """What else a problem may declare, each by an attribute of that name, and the defaults."""
+
+    slow: bool = False
+    """It steps each episode in Python, so samples are expensive and threads do not help."""
+    batch: int | None = None
+    """The most episodes that it can run at once."""
+    scopes: Sequence[Sequence[int]] | None = None
+    """For each part of the reward, the agents whose actions affect it in the same step."""
+    first_observations: list[Floats] | None = None
+    """Each agent's distribution of the observation that comes before its first action."""
+    suggestions: Policies = _no_policies
+    """Good policies for a search to start from."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Capabilities":
+        return cls._make(getattr(problem, *field) for field in cls._field_defaults.items())
+
+
+class TeamStep(NamedTuple):
     """One step of some episodes. The first three are [agent, episode]."""
 
     node: Ints
@@ -54,26 +77,36 @@ def simulator(problem: Problem) -> Simulator:
     return problem if isinstance(problem, Simulator) else problem.tabulate()
 
 
-def suggested(problem: Problem, steps: int | None, discount: float) -> Iterable[list[PolicyGraph]]:
-    """The problem's `suggestions`, if it has any. With no `steps`, they are to run for ever."""
-    return problem.suggestions(steps, discount) if hasattr(problem, "suggestions") else ()
-
-
 def batches(problem: Problem, episodes: int) -> list[int]:
     """How many episodes to run at a time."""
-    most = getattr(problem, "batch", max(1, AGENT_STEPS_AT_ONCE // len(problem.actions)))
+    most = Capabilities.of(problem).batch or max(1, AGENT_STEPS_AT_ONCE // len(problem.actions))
     return [min(most, left) for left in range(episodes, 0, -most)]
 
 
-def seconds_for(problem: Problem, episodes: int, steps: int) -> float:
-    """About how long it takes to learn from these episodes."""
-    each = 1e-5 if hasattr(problem, "batch") else 3e-8
-    return steps * (episodes * len(problem.actions) * each + len(batches(problem, episodes)) * 1e-4)
+def operations(problem: Problem, episodes: int, steps: int) -> float:
+    """The work of sampling these episodes, as `Progress` counts it."""
+    each = SLOW_AGENT_STEP if Capabilities.of(problem).slow else AGENT_STEP
+    calls = len(batches(problem, episodes))
+    return steps * (episodes * len(problem.actions) * each + calls * ARRAY_CALL)
 
 
-def moments(
+def returns(
+    problem: Problem,
+    teams: Teams,
+    horizon: int,
+    discount: float,
+    episodes: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """`problem.play` in batches, which bounds the memory and lets Ctrl-C through."""
+    batch = max(1, DRAWS_AT_ONCE // (horizon * len(problem.actions)))
+    sizes = [min(batch, left) for left in range(episodes, 0, -batch)]
+    return np.hstack([problem.play(teams, horizon, discount, size, rng) for size in sizes])
+
+
+def team_steps(
     problem: Problem, teams: Teams, team: int, episodes: int, rng: np.random.Generator
-) -> Iterator[Moment]:
+) -> Iterator[TeamStep]:
     """One batch of episodes under one of `teams`, for as long as it is read."""
     step, first = simulator(problem).begin(episodes, rng)
     agents, rows, observations = teams.successor.shape
@@ -84,7 +117,7 @@ def moments(
     while True:
         action = teams.action[team].take(agent * teams.action.shape[2] + node)
         observation, reward = step(action)
-        yield Moment(node, action, observation, reward)
+        yield TeamStep(node, action, observation, reward)
         edge = (agent * rows + (node if rows > 1 else 0)) * observations + observation.clip(0)
         node = teams.successor.take(edge)
 
@@ -98,12 +131,14 @@ def play_by_steps(
     rng: np.random.Generator,
 ) -> Floats:
     """`Problem.play` for a `Simulator`."""
-    weights, returns = (discount ** np.arange(horizon)).tolist(), []
+    weights = (discount ** np.arange(horizon)).tolist()
+    parts = []
     for size in batches(problem, episodes):
-        seed, totals = rng.integers(2**63), np.zeros((len(teams.action), size))
+        seed = rng.integers(2**63)
+        totals = np.zeros((len(teams.action), size))
         for team, total in enumerate(totals):
-            run = moments(problem, teams, team, size, np.random.default_rng(seed))
+            run = team_steps(problem, teams, team, size, np.random.default_rng(seed))
             for weight, now in zip(weights, run, strict=False):
                 total += weight * now.reward.sum(axis=0)
-        returns.append(totals)
-    return np.hstack(returns)
+        parts.append(totals)
+    return np.hstack(parts)

@@ -1,11 +1,11 @@
 """The one way in to all the solvers."""
 
 from tandem.errors import TandemError, suggest
+from tandem.plan import es, gradient, graph, learn
 from tandem.plan.limits import TooLargeError
 from tandem.plan.problem import Problem, checked_discount
 from tandem.plan.progress import Budget, Report, Solution
-from tandem.plan.simulation import Simulator, simulator
-from tandem.plan.solvers import es, gradient, graph, learn
+from tandem.plan.simulation import Capabilities, Simulator, simulator
 
 SOLVERS = ("graph", "gradient", "learn", "es")
 
@@ -24,7 +24,7 @@ def solve(
     repeatable: bool = False,
     es_settings: es.EsSettings | None = None,
 ) -> Solution:
-    """Search for `seconds`, or with none given until the gains run out. A `horizon` of None is
+    """Search for `seconds`, or with none given until it converges. A `horizon` of None is
     infinite, and a `solver` of None is the one that fits.
 
     It ends sooner on reaching `target` or the upper bound, and on Ctrl-C. The best policy so far is
@@ -66,5 +66,5 @@ def fitting_solver(problem: Problem) -> str:
     except TooLargeError:
         if not isinstance(problem, Simulator):
             return "es"
-        return "learn" if hasattr(problem, "batch") and learn.fits(problem) else "gradient"
+        return "learn" if Capabilities.of(problem).slow and learn.fits(problem) else "gradient"
     return "graph"

@@ -9,21 +9,22 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tandem.errors import TandemError
-from tandem.sweep.jobs import Job, Result, execute
+from tandem.sweep.jobs import Job, RunResult, execute
 from tandem.util import files
 
 
-def _execute_remotely(job: Job, start: str) -> tuple[Result, dict[str, bytes]]:
+def _execute_remotely(job: Job, start: str) -> tuple[RunResult, dict[str, bytes]]:
     """The result and the files of a job, since a cluster's computers need share no disk."""
     if Path(start).is_dir():
         os.chdir(start)
     with tempfile.TemporaryDirectory() as scratch:
-        result, folder = execute(job, Path(scratch), 1), Path(scratch)
+        result = execute(job, Path(scratch), 1)
+        folder = Path(scratch)
         written = [p for p in folder.rglob("*") if p.is_file() and p.parent.name != "checkpoint"]
         return result, {str(path.relative_to(folder)): path.read_bytes() for path in written}
 
 
-def on_ray(jobs: Sequence[Job], folder: Path, address: str) -> Iterator[tuple[Job, Result]]:
+def on_ray(jobs: Sequence[Job], folder: Path, address: str) -> Iterator[tuple[Job, RunResult]]:
     try:
         import ray
     except ImportError as error:
@@ -42,7 +43,8 @@ def on_ray(jobs: Sequence[Job], folder: Path, address: str) -> Iterator[tuple[Jo
             try:
                 result, written = ray.get(done)
             except ray.exceptions.RayError as error:
-                result, written = {"error": str(error).strip().splitlines()[-1]}, {}
+                result = {"error": str(error).strip().splitlines()[-1]}
+                written = {}
             for name, data in written.items():
                 files.write_bytes(folder / job.name / name, data)
             yield job, result

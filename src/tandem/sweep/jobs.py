@@ -17,7 +17,8 @@ from tandem.errors import TandemError
 MAX_RUNS = 10_000
 LOG = "log.txt"
 
-Result = dict[str, Any]
+RunResult = dict[str, Any]
+"""A run's figures by their JSON keys, or else its `error`."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,9 @@ def combinations(choices: Mapping[str, Sequence[str]]) -> dict[str, dict[str, st
     return runs
 
 
-def execute(job: Job, folder: Path, threads: int) -> Result:
+def execute(job: Job, folder: Path, threads: int) -> RunResult:
     """Each command has a process of its own, so that no crash reaches the other runs."""
-    result: Result = {}
+    result: RunResult = {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / LOG).open("a") as log:

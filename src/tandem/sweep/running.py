@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tandem.errors import TandemError
 from tandem.sweep.cluster import on_ray
-from tandem.sweep.jobs import LOG, Job, Result, execute
+from tandem.sweep.jobs import LOG, Job, RunResult, execute
 from tandem.util import files
 from tandem.util.cores import cores
 
@@ -16,7 +16,7 @@ RESULT = "result.json"
 
 def run_sweep(
     jobs: Sequence[Job], folder: Path, parallel: int, ray_address: str | None
-) -> Iterator[tuple[Job, Result]]:
+) -> Iterator[tuple[Job, RunResult]]:
     """Yield each job's result as it comes. A failed one has an `error`, and is not kept."""
     results = [_stored(job, folder / job.name) for job in jobs]
     waiting = [job for job, result in zip(jobs, results, strict=True) if result is None]
@@ -31,7 +31,7 @@ def run_sweep(
         yield job, result
 
 
-def _stored(job: Job, folder: Path) -> Result | None:
+def _stored(job: Job, folder: Path) -> RunResult | None:
     if not (folder / RESULT).exists():
         if any(folder.glob("[!.]*")) and not (folder / LOG).exists():
             raise TandemError(f"{folder} holds files that are not a sweep's; use another folder")
@@ -51,7 +51,7 @@ def _stored(job: Job, folder: Path) -> Result | None:
     return result
 
 
-def _here(jobs: Sequence[Job], folder: Path, parallel: int) -> Iterator[tuple[Job, Result]]:
+def _here(jobs: Sequence[Job], folder: Path, parallel: int) -> Iterator[tuple[Job, RunResult]]:
     threads = max(cores() // min(parallel, len(jobs)), 1)
     pool = ThreadPoolExecutor(parallel)
     try:

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, identity, vstack
 from tandem.plan.model import Model
 from tandem.plan.problem import Flags, Floats, Ints
 
-MOST_CHOICES = 1_500_000  # beliefs times joint actions
-MOST_OUTCOMES = 6_000_000  # worked through in all
+MAX_CHOICES = 1_500_000  # beliefs times joint actions
+MAX_OUTCOMES = 6_000_000  # worked through in all
 RESOLUTION = 1e-12  # beliefs that are closer than this are one
 
 
@@ -21,7 +21,7 @@ class BeliefGraph(NamedTuple):
     beliefs: csr_array  # [belief, state]
     start: int
     reward: Floats  # [belief, joint action]
-    edges: csr_array  # [belief * joint actions + joint action, next belief]: the chance
+    edges: csr_array  # [belief * joint actions + joint action, next belief]: the probability
     observed: Ints  # [edge]: the joint observation. Two edges may lead to one belief.
     inner: Flags  # [belief]: not at the frontier
     outcomes: int  # the work that it took
@@ -30,29 +30,35 @@ class BeliefGraph(NamedTuple):
     def of(cls, model: Model, depth: int, from_states: bool) -> BeliefGraph:
         """Follow the start, and perhaps every state, for `depth` steps. The likeliest go first."""
         actions, states = model.reward.shape
-        known = _Beliefs(states)
-        known.number(csr_array(identity(states)))
-        [start] = known.number(csr_array(model.start[None]))
-        chance = np.zeros(len(known))
-        chance[: states * from_states], chance[start] = 1, 2
+        numbering = _Beliefs(states)
+        numbering.number(csr_array(identity(states)))
+        [start] = numbering.number(csr_array(model.start[None]))
+        probability = np.zeros(len(numbering))
+        probability[: states * from_states] = 1
+        probability[start] = 2
         # What following a belief takes, for each state that it holds possible.
-        sights = np.diff(model.observation.indptr).mean()
-        effort = np.diff(model.transition.indptr).reshape(actions, states).sum(axis=0) * sights
-        inner, found, outcomes = np.zeros(0, np.int64), [], 0.0
+        observations = np.diff(model.observation.indptr).mean()
+        operations = (
+            np.diff(model.transition.indptr).reshape(actions, states).sum(axis=0) * observations
+        )
+        inner = np.zeros(0, np.int64)
+        found = []
+        outcomes = 0.0
         for _ in range(depth):
-            chance[inner] = 0
-            waiting = np.argsort(-chance, kind="stable")[: np.count_nonzero(chance)]
-            costs = outcomes + ((known.rows()[waiting] != 0) @ effort).cumsum()
-            waiting = waiting[costs <= MOST_OUTCOMES]
+            probability[inner] = 0
+            waiting = np.argsort(-probability, kind="stable")[: np.count_nonzero(probability)]
+            costs = outcomes + ((numbering.rows()[waiting] != 0) @ operations).cumsum()
+            waiting = waiting[costs <= MAX_OUTCOMES]
             if not len(waiting):
                 break
-            row, observed, likelihood, after = _updates(model, known.rows()[waiting])
+            row, observed, likelihood, after = _updates(model, numbering.rows()[waiting])
             # Whole beliefs are followed, for as long as the new ones have room.
-            room = MOST_CHOICES // actions - len(known)
-            fitting = known.fitting(after, room)
+            room = MAX_CHOICES // actions - len(numbering)
+            fitting = numbering.fitting(after, room)
             waiting = waiting[: row[fitting] // actions if fitting < len(row) else None]
             kept = np.flatnonzero(row < len(waiting) * actions)
-            origin, following = waiting[row[kept] // actions], known.number(after[kept])
+            origin = waiting[row[kept] // actions]
+            following = numbering.number(after[kept])
             found.append(
                 (
                     origin * actions + row[kept] % actions,
@@ -61,29 +67,32 @@ class BeliefGraph(NamedTuple):
                     likelihood[kept],
                 )
             )
-            inner, outcomes = np.append(inner, waiting), outcomes + after.nnz
-            reach, chance = chance[origin] * likelihood[kept], np.zeros(len(known))
-            np.maximum.at(chance, following, reach)
+            inner = np.append(inner, waiting)
+            outcomes = outcomes + after.nnz
+            reach = probability[origin] * likelihood[kept]
+            probability = np.zeros(len(numbering))
+            np.maximum.at(probability, following, reach)
 
         none = [(np.zeros(0, np.int64),) * 3 + (np.zeros(0),)]
         row, following, observed, likelihood = map(np.concatenate, zip(*found or none, strict=True))
-        order, beliefs = row.argsort(kind="stable"), known.rows()
-        first = np.searchsorted(row[order], np.arange(len(known) * actions + 1))
+        order = row.argsort(kind="stable")
+        beliefs = numbering.rows()
+        first = np.searchsorted(row[order], np.arange(len(numbering) * actions + 1))
         edges = csr_array(
-            (likelihood[order], following[order], first), shape=(len(first) - 1, len(known))
+            (likelihood[order], following[order], first), shape=(len(first) - 1, len(numbering))
         )
-        reward, is_inner = (
-            np.ascontiguousarray(beliefs @ model.reward.T),
-            np.isin(range(len(known)), inner),
-        )
+        reward = np.ascontiguousarray(beliefs @ model.reward.T)
+        is_inner = np.isin(range(len(numbering)), inner)
         return cls(beliefs, int(start), reward, edges, observed[order], is_inner, int(outcomes))
 
 
 def _updates(model: Model, beliefs: csr_array) -> tuple[Ints, Ints, Floats, csr_array]:
     """Bayes' rule. For each belief * joint actions + joint action, in order, and each joint
-    observation that can follow: those two, the chance of the observation, and the new belief.
+    observation that can follow: those two, the probability of the observation, and the new belief.
     """
-    (actions, states), tables, held = model.reward.shape, model.tables, beliefs.tocoo()
+    actions, states = model.reward.shape
+    tables = model.tables
+    held = beliefs.tocoo()
     action = np.arange(actions)[:, None]
     places = (
         (held.row.astype(np.int64) * actions + action).ravel(),
@@ -94,11 +103,11 @@ def _updates(model: Model, beliefs: csr_array) -> tuple[Ints, Ints, Floats, csr_
         csr_array((np.tile(held.data, actions), places), shape=shape) @ model.transition
     ).tocoo()
     rows = tables.observation_row[moved.row % actions * states + moved.col]
-    origin, observed, chance = tables.observation.entries(rows)
+    origin, observed, probability = tables.observation.entries(rows)
     keys, edge = np.unique(
         moved.row[origin].astype(np.int64) * len(tables.seen) + observed, return_inverse=True
     )
-    mass = moved.data[origin] * chance
+    mass = moved.data[origin] * probability
     likelihood = np.bincount(edge, mass).astype(float)
     after = csr_array(
         (mass / likelihood[edge].clip(1e-300), (edge, moved.col[origin])), shape=(len(keys), states)

@@ -81,7 +81,8 @@ class Assignments:
 
     def look_up(self, cells: Ints, patterns: list[Pattern] | None = None) -> tuple[Floats, Ints]:
         """Each cell's final value and the line that set it. Both are 0 where no line did."""
-        final, final_rank = np.zeros(len(cells)), np.zeros(len(cells), np.int64)
+        final = np.zeros(len(cells))
+        final_rank = np.zeros(len(cells), np.int64)
         for pattern in self._latest if patterns is None else patterns:
             keys, values, ranks = self._latest[pattern]
             wanted = cells.copy()

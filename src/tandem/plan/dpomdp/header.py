@@ -81,7 +81,8 @@ class Header:
         ]
 
     def _start(self, statement: Statement) -> Floats:
-        words, count = statement.words(), len(self.states.names)
+        words = statement.words()
+        count = len(self.states.names)
         chosen = np.zeros(count, dtype=bool)
         lone = words[0] if len(words) == 1 else None
         if statement.keyword in SUBSET_STARTS:

@@ -42,7 +42,9 @@ def model_bytes(path: Path) -> bytes:
 
 def parse_model(text: str, source: str = "model") -> Model:
     """The model in a .dpomdp text. A fault names `source`, the line and the cause."""
-    header, body, line = Header(), None, 0
+    header = Header()
+    body = None
+    line = 0
     try:
         for statement in statements(text):
             line = statement.line
@@ -97,7 +99,8 @@ class Body:
             table.assign(where, number(word, line, probability=key != "r"), line)
             return
 
-        shape, rows = table.shape[named:], statement.rows(named)
+        shape = table.shape[named:]
+        rows = statement.rows(named)
         shorthand = rows[0][1][0].lower() if len(rows) == 1 and len(rows[0][1]) == 1 else None
         if shorthand and key == "r":  # one reward, whatever the fields that are left out
             table.assign([*where, *[None] * len(shape)], number(shorthand, line, False), line)
@@ -138,35 +141,36 @@ class Body:
         table = self.tables[key]
         actions, states, outcomes = table.shape
         cells = table.candidates()
-        chances, _ = table.look_up(cells)
-        kept = chances > 0
+        probabilities, _ = table.look_up(cells)
+        kept = probabilities > 0
         positions = np.divmod(cells[kept], outcomes)
-        return csr_array((chances[kept], positions), shape=(actions * states, outcomes))
+        return csr_array((probabilities[kept], positions), shape=(actions * states, outcomes))
 
     def _expected_reward(self, transition: csr_array, observation: csr_array) -> Floats:
         """R(s, ja): the expectation over the next states and observations that can follow."""
         table = self.tables["r"]
         actions, states, _, observations = table.shape
-        rows, by_observation = actions * states, table.varies_along(3)
+        rows = actions * states
+        by_observation = table.varies_along(3)
         if not by_observation and not table.varies_along(2):
             return table.look_up(np.arange(rows) * states * observations)[0].reshape(actions, -1)
 
         if by_observation:
             outcomes = transition.nnz * int(np.diff(observation.indptr).max())
             limits.require_at_most(outcomes, MAX_REWARD_OUTCOMES, "outcomes with their own reward")
-        expected, moves = np.zeros(rows), transition.tocoo()
+        expected = np.zeros(rows)
+        transitions = transition.tocoo()
         batch = limits.MAX_ENTRIES // 10 // (observations if by_observation else 1)
-        for first in range(0, moves.nnz, batch):
+        for first in range(0, transitions.nnz, batch):
             part = slice(first, first + batch)
-            row, arrival, chance = (
-                moves.row[part].astype(np.int64),
-                moves.col[part],
-                moves.data[part],
-            )
+            row = transitions.row[part].astype(np.int64)
+            arrival = transitions.col[part]
+            probability = transitions.data[part]
             cells = (row * states + arrival) * observations
             if by_observation:
                 seen = observation[row - row % states + arrival].tocoo()
-                row, cells = row[seen.row], cells[seen.row] + seen.col
-                chance = chance[seen.row] * seen.data
-            np.add.at(expected, row, chance * table.look_up(cells)[0])
+                row = row[seen.row]
+                cells = cells[seen.row] + seen.col
+                probability = probability[seen.row] * seen.data
+            np.add.at(expected, row, probability * table.look_up(cells)[0])
         return expected.reshape(actions, states)

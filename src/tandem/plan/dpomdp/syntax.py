@@ -91,7 +91,8 @@ class Vocabulary:
     """The states, or one agent's actions or observations."""
 
     def __init__(self, kind: str, names: Names) -> None:
-        self.kind, self.names = kind, names
+        self.kind = kind
+        self.names = names
         self._index = {name: index for index, name in enumerate(names)}
         self._in_any_case: dict[str, list[int]] = {}
         for index, name in enumerate(names):
@@ -112,7 +113,8 @@ class Axis:
     """One field of a T, O or R entry: a state, a joint action or a joint observation."""
 
     def __init__(self, kind: str, parts: Sequence[Vocabulary]) -> None:
-        self.kind, self.parts = kind, parts
+        self.kind = kind
+        self.parts = parts
         self.size = math.prod(len(part.names) for part in parts)
         self._known: dict[str, Selection] = {}
 

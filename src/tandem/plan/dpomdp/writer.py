@@ -18,7 +18,8 @@ from tandem.util import files
 
 def write_model(path: Path | str, model: Model) -> None:
     """Write `model`, gzipped if the name ends in .gz. Reading it back gives the same tables."""
-    path, data = Path(path), format_model(model).encode()
+    path = Path(path)
+    data = format_model(model).encode()
     data = _signature(data) + data
     files.write_bytes(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
@@ -46,8 +47,8 @@ def format_model(model: Model) -> str:
 
 def _lines(model: Model) -> Iterator[str]:
     limits.check_counts(len(model.states), model.action_counts, model.observation_counts)
-    sights = model.tables.observation_row
-    entries = int(np.diff(model.observation.indptr)[sights].sum())
+    observed = model.tables.observation_row
+    entries = int(np.diff(model.observation.indptr)[observed].sum())
     limits.require_at_most(entries, limits.MAX_ENTRIES, "observation probabilities in a file")
     yield f"agents: {len(model.actions)}"
     yield f"discount: {float(model.discount)}"
@@ -65,13 +66,13 @@ def _lines(model: Model) -> Iterator[str]:
     observations = [" ".join(joint) for joint in itertools.product(*model.observations)]
     for key, table, outcomes in (
         ("T", model.transition, states),
-        ("O", model.observation[sights], observations),
+        ("O", model.observation[observed], observations),
     ):
         cells = table.tocoo(copy=True)
         cells.sum_duplicates()
-        for row, column, chance in zip(cells.row, cells.col, cells.data, strict=True):
+        for row, column, probability in zip(cells.row, cells.col, cells.data, strict=True):
             action, state = divmod(int(row), len(states))
-            yield f"{key}: {actions[action]} : {states[state]} : {outcomes[column]} : {chance}"
+            yield f"{key}: {actions[action]} : {states[state]} : {outcomes[column]} : {probability}"
     for action, state in zip(*model.reward.nonzero(), strict=True):
         yield f"R: {actions[action]} : {states[state]} : * : * : {model.reward[action, state]}"
 

@@ -8,7 +8,7 @@ problem.observe(Cell(2, 0))     # the name that a policy knows this reading by
 
 from tandem.plan.grids.layout import HEADINGS, MOVES, Cell, Layout, parse_map, read_map
 from tandem.plan.grids.meet import Meeting
-from tandem.plan.grids.push import Pushing, turned
+from tandem.plan.grids.push import Pushing
 from tandem.plan.grids.variants import TASKS, GridProblem, GridSettings, grid_problem
 
 __all__ = [
@@ -24,5 +24,4 @@ __all__ = [
     "grid_problem",
     "parse_map",
     "read_map",
-    "turned",
 ]

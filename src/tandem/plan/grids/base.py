@@ -16,7 +16,7 @@ class Grid(ABC):
 
     name: str
     layout: Layout
-    noise: float  # the chance that an action goes wrong
+    noise: float  # the probability that an action goes wrong
     known_start: bool  # else the robots may start anywhere
     discount: float = 1.0
 

@@ -89,7 +89,8 @@ class Layout:
 
     def ways_from(self, *cells: Cell) -> dict[Cell, int]:
         """The fewest moves from any of `cells` to each that can be reached, nearest first."""
-        moves, queue = dict.fromkeys(cells, 0), list(cells)
+        moves = dict.fromkeys(cells, 0)
+        queue = list(cells)
         for cell in queue:  # the list grows meanwhile
             for beside in filter(self.is_free, map(cell.moved, HEADINGS)):
                 if beside not in moves:

@@ -18,7 +18,7 @@ from tandem.plan.model import Model
 from tandem.plan.policy_graph import PolicyGraph
 from tandem.plan.problem import Floats, Ints, Names, Teams
 from tandem.plan.simulation import Episodes
-from tandem.plan.tables import follow
+from tandem.plan.tabular.tables import follow
 
 ACTIONS = tuple(MOVES)
 STAY = ACTIONS.index("stay")
@@ -49,12 +49,12 @@ class Meeting(Grid):
 
     @cached_property
     def moves(self) -> list[sparse.csr_array]:
-        """For each action, one robot's chances of going from cell to cell."""
+        """For each action, one robot's probabilities of going from cell to cell."""
         cells = len(self.layout.cells)
-        chances = np.tile([1 - self.noise, *[self.noise / 4] * 4], cells)
+        probabilities = np.tile([1 - self.noise, *[self.noise / 4] * 4], cells)
         origins = np.arange(cells).repeat(len(ACTIONS))
         alone = [
-            sparse.csr_array((chances, (origins, arrival.ravel())), shape=(cells, cells))
+            sparse.csr_array((probabilities, (origins, arrival.ravel())), shape=(cells, cells))
             for arrival in self._arrival.swapaxes(0, 1)
         ]
         for moves in alone:
@@ -73,14 +73,14 @@ class Meeting(Grid):
     ) -> Floats:
         slips = self._slips(rng.random((horizon, episodes, self.robots)))
         starts = self._first_cells(episodes, rng)
-        return _play(self._arrival, self._pays, starts, slips, teams, discount)
+        return _play(self._arrival, self._meeting_reward, starts, slips, teams, discount)
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
         cell = self._first_cells(episodes, rng).T
 
         def step(actions: Ints) -> tuple[Ints, Floats]:
             nonlocal cell
-            reward = (cell == cell[0]).all(axis=0) * self._pays[cell[0]]
+            reward = (cell == cell[0]).all(axis=0) * self._meeting_reward[cell[0]]
             cell = self._arrival[cell, actions, self._slips(rng.random(cell.shape))]
             return cell, reward[None]
 
@@ -88,9 +88,9 @@ class Meeting(Grid):
 
     def suggestions(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
         """Everyone heads for one venue. No search would find that by chance for a large team."""
-        venues = np.flatnonzero(self._pays)
+        venues = np.flatnonzero(self._meeting_reward)
         steps = csgraph.shortest_path(sum(self.moves[:STAY]) > 0, unweighted=True, indices=venues)
-        steps = steps.clip(max=len(self._pays))
+        steps = steps.clip(max=len(self._meeting_reward))
         away = steps[:, self._starts] if self.known_start else steps
         for venue in np.lexsort([away.sum(axis=1), away.max(axis=1)])[:SUGGESTED_VENUES]:
             # Expected steps to the venue, by value iteration.
@@ -129,10 +129,12 @@ class Meeting(Grid):
         return rng.integers(len(self.layout.cells), size=(episodes, self.robots))
 
     def _rules(self) -> tuple:
-        return super()._rules() + (() if self._pays.all() else (self._pays.tolist(),))
+        return super()._rules() + (
+            () if self._meeting_reward.all() else (self._meeting_reward.tolist(),)
+        )
 
     @cached_property
-    def _pays(self) -> Floats:
+    def _meeting_reward(self) -> Floats:
         """[cell]: the reward for meeting there."""
         venues = set(self.venues or self.layout.cells)
         return np.array([float(cell in venues) for cell in self.layout.cells])
@@ -151,7 +153,8 @@ class Meeting(Grid):
         return np.ascontiguousarray(beside[:, taken])
 
     def _model(self) -> Model:
-        cells, robots = len(self.layout.cells), self.robots
+        cells = len(self.layout.cells)
+        robots = self.robots
         states = cells**robots
         limits.check_counts(states, [len(ACTIONS)] * robots, [cells] * robots)
         entries = sum(moves.nnz for moves in self.moves) ** robots
@@ -164,7 +167,7 @@ class Meeting(Grid):
         if self.known_start:
             start[np.ravel_multi_index(self._starts, (cells,) * robots)] = 1
         places = np.indices((cells,) * robots).reshape(robots, -1)
-        met = (np.ptp(places, axis=0) == 0) * self._pays[places[0]]
+        met = (np.ptp(places, axis=0) == 0) * self._meeting_reward[places[0]]
         return Model(
             states=tuple(map("-".join, itertools.product(*self.observations))),
             actions=self.actions,
@@ -182,7 +185,7 @@ class Meeting(Grid):
 
 @kernel
 def _play(
-    arrival: Ints, pays: Floats, starts: Ints, slips: Ints, teams: Teams, discount: float
+    arrival: Ints, meeting_reward: Floats, starts: Ints, slips: Ints, teams: Teams, discount: float
 ) -> Floats:
     """Episodes advance side by side, so that the processor can overlap their look-ups."""
     horizon, episodes, robots = slips.shape
@@ -191,17 +194,15 @@ def _play(
     for team in range(len(teams.action)):
         for episode in range(episodes):
             for robot in range(robots):
-                cell[episode, robot], node[episode, robot] = (
-                    starts[episode, robot],
-                    teams.start[robot],
-                )
+                cell[episode, robot] = starts[episode, robot]
+                node[episode, robot] = teams.start[robot]
         weight = 1.0
         for step in range(horizon):
             for episode in range(episodes):
                 met = True
                 for robot in range(1, robots):
                     met &= cell[episode, robot] == cell[episode, 0]
-                returns[team, episode] += weight * met * pays[cell[episode, 0]]
+                returns[team, episode] += weight * met * meeting_reward[cell[episode, 0]]
             for robot in range(robots):
                 for episode in range(episodes):
                     action = np.uint32(teams.action[team, robot, node[episode, robot]])

@@ -1,7 +1,7 @@
 """One step of box pushing, compiled. Sampling, tabulating and real robots all go by these rules.
 
 The paper gives no numbers; these are from Seuken and Zilberstein's benchmark (2007).
-A situation is each robot's pose, 4 * cell + heading, and then the box's row.
+A state is each robot's pose, 4 * cell + heading, and then the box's row.
 """
 
 from typing import NamedTuple
@@ -22,22 +22,22 @@ BUMP_REWARD = -5.0
 DELIVERY_REWARD = 100.0  # paid for the attempt, whether or not it works
 
 
-class Floor(NamedTuple):
+class PushGrid(NamedTuple):
     ahead: Ints  # [pose]: the cell in front, or NOWHERE
     lane_row: Ints  # [cell]: its row if it is in one of the box's columns, else -1
     box_width: int
-    start: Ints  # a situation
+    start: Ints  # a state
     start_cells: Ints  # where robots may start; empty if the start is known
 
 
 @inlined
-def look(floor: Floor, now: Ints, robot: int) -> int:
+def observe_ahead(grid: PushGrid, now: Ints, robot: int) -> int:
     """What `robot` sees ahead."""
     robots = len(now) - 1
-    ahead = floor.ahead[now[robot]]
+    ahead = grid.ahead[now[robot]]
     seen = WALL
     if ahead != NOWHERE:
-        seen = LARGE_BOX if floor.lane_row[ahead] == now[robots] else EMPTY
+        seen = LARGE_BOX if grid.lane_row[ahead] == now[robots] else EMPTY
     for other in range(robots):
         if now[other] // 4 == ahead:
             seen = ROBOT
@@ -45,58 +45,59 @@ def look(floor: Floor, now: Ints, robot: int) -> int:
 
 
 @inlined
-def advance(floor: Floor, now: Ints, actions: Ints, works: Flags, after: Ints) -> float:
-    """Write the next situation into `after`, and return the reward."""
+def advance(grid: PushGrid, now: Ints, actions: Ints, works: Flags, after: Ints) -> float:
+    """Write the next state into `after`, and return the reward."""
     robots = len(actions)
     box_row = now[robots]
-    bumps = pushes = shoves = 0
+    bumps = pushes = successful_pushes = 0
     hindered = False
     for robot in range(robots):
         pose, action = now[robot], actions[robot]
-        cell, heading = pose // 4, pose % 4
-        hindered |= floor.lane_row[cell] == box_row - 1
+        cell = pose // 4
+        heading = pose % 4
+        hindered |= grid.lane_row[cell] == box_row - 1
         if action == FORWARD:
-            ahead, seen = floor.ahead[pose], look(floor, now, robot)
-            contested = beaten = False
+            ahead = grid.ahead[pose]
+            seen = observe_ahead(grid, now, robot)
+            contested = taken_first = False
             for other in range(robots):
-                if (
-                    other != robot
-                    and actions[other] == FORWARD
-                    and floor.ahead[now[other]] == ahead
-                ):
-                    contested, beaten = True, beaten or works[other]
+                if other != robot and actions[other] == FORWARD and grid.ahead[now[other]] == ahead:
+                    contested = True
+                    taken_first = taken_first or works[other]
             if seen == LARGE_BOX and heading == UP:
-                pushes, shoves = pushes + 1, shoves + works[robot]
+                pushes = pushes + 1
+                successful_pushes = successful_pushes + works[robot]
             bumps += seen != EMPTY or contested
-            if seen == EMPTY and works[robot] and not beaten:
+            if seen == EMPTY and works[robot] and not taken_first:
                 cell = ahead
         elif action != STAY and works[robot]:
             heading = (heading + (1 if action == TURN_RIGHT else 3)) % 4
         after[robot] = 4 * cell + heading
 
-    reward, after[robots] = STEP_REWARD * robots, box_row
-    if pushes == floor.box_width and not hindered:
+    reward = STEP_REWARD * robots
+    after[robots] = box_row
+    if pushes == grid.box_width and not hindered:
         bumps -= pushes
         reward += DELIVERY_REWARD * (box_row - 1 == TARGET_ROW)
-        if shoves == pushes:
+        if successful_pushes == pushes:
             after[robots] -= 1
             for robot in range(robots):
-                if floor.lane_row[after[robot] // 4] == box_row - 1:
+                if grid.lane_row[after[robot] // 4] == box_row - 1:
                     after[robot] = now[robot]  # the box got there first
-                elif now[robot] % 4 == UP and floor.lane_row[now[robot] // 4] == box_row + 1:
-                    after[robot] = 4 * floor.ahead[now[robot]] + UP
+                elif now[robot] % 4 == UP and grid.lane_row[now[robot] // 4] == box_row + 1:
+                    after[robot] = 4 * grid.ahead[now[robot]] + UP
     return reward + BUMP_REWARD * bumps
 
 
 @inlined
-def place(floor: Floor, luck: Floats, now: Ints) -> None:
-    """Start afresh. An unknown start is uniform over different cells, from one draw per robot."""
+def reset_state(grid: PushGrid, uniform: Floats, now: Ints) -> None:
+    """Begin an episode. An unknown start is uniform over different cells, by a draw per robot."""
     for part in range(len(now)):
-        now[part] = floor.start[part]
-    for robot in range(len(luck) if len(floor.start_cells) else 0):
-        choice = int(luck[robot] * 4 * (len(floor.start_cells) - robot))
+        now[part] = grid.start[part]
+    for robot in range(len(uniform) if len(grid.start_cells) else 0):
+        choice = int(uniform[robot] * 4 * (len(grid.start_cells) - robot))
         skip = choice // 4
-        for cell in floor.start_cells:
+        for cell in grid.start_cells:
             taken = False
             for other in range(robot):
                 taken |= now[other] // 4 == cell

@@ -34,7 +34,7 @@ class GridSettings(Settings):
     """A drawing of the grid, in place of `size` and `robots`."""
     start: Literal["known", "unknown"] = "known"
     noise: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The chance that an action goes wrong: 0.4 to meet, and 0.1 to push."""
+    """The probability that an action goes wrong: 0.4 to meet, and 0.1 to push."""
 
     @model_validator(mode="after")
     def _check_map_is_alone(self) -> Self:
@@ -91,7 +91,8 @@ def _push_layout(width: int, height: int, robots: int, blocked: frozenset[Cell])
         raise TandemError(
             f"{robots} robots cannot push in {width} x {height} cells; give at least {robots} x 3"
         )
-    left, box_row = (width - robots) // 2, height - 2
+    left = (width - robots) // 2
+    box_row = height - 2
     box = tuple(Cell(left + offset, box_row) for offset in range(robots))
     blocked |= {Cell(column, box_row) for column in range(width)} - set(box)
     columns = (width - 1 - robot // 2 if robot % 2 else robot // 2 for robot in range(robots))

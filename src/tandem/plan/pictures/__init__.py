@@ -5,14 +5,14 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tandem.plan.pictures.episode import episode_figure
-from tandem.plan.pictures.grid import MOST_STEPS, arrows_figure
+from tandem.plan.pictures.grid import MAX_STEPS, arrows_figure
 from tandem.plan.pictures.nodes import DOTS_PER_INCH, graph_figure
 from tandem.plan.pictures.routes import routes_figure
 from tandem.plan.pictures.value import value_figure
 from tandem.util import files
 
 __all__ = [
-    "MOST_STEPS",
+    "MAX_STEPS",
     "arrows_figure",
     "episode_figure",
     "graph_figure",

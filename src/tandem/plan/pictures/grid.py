@@ -14,7 +14,7 @@ from tandem.plan.policy import AgentPolicy, Controller, TeamPolicy
 
 PANELS_IN_A_ROW = 4
 FAINTEST = 0.02  # choices rarer than this in their cell are not drawn
-MOST_STEPS = 100  # of pushing, or of a policy without an end
+MAX_STEPS = 100  # of pushing, or of a policy without an end
 
 Arrows = dict[Cell, dict[str, float]]
 """How often each direction is taken in each cell."""
@@ -40,7 +40,8 @@ def arrows_figure(problem: GridProblem, policy: TeamPolicy, horizon: int) -> Fig
 
 def floors(layout: Layout, titles: list[str]) -> tuple[Figure, list[Axes]]:
     """The empty grid, once for each title."""
-    columns, rows = min(len(titles), PANELS_IN_A_ROW), math.ceil(len(titles) / PANELS_IN_A_ROW)
+    columns = min(len(titles), PANELS_IN_A_ROW)
+    rows = math.ceil(len(titles) / PANELS_IN_A_ROW)
     size = (
         columns * (layout.width * _inches(layout) + 0.6) + 0.6,
         rows * (layout.height * _inches(layout) + 0.7) + 0.5,
@@ -64,7 +65,8 @@ def _inches(layout: Layout) -> float:
 
 def meeting_arrows(problem: Meeting, policy: AgentPolicy, robot: int, horizon: int) -> Arrows:
     """With memory, a cell can have several. Without, even a cell that is never reached has one."""
-    cells, names = problem.layout.cells, problem.observations[robot]
+    cells = problem.layout.cells
+    names = problem.observations[robot]
     arrows: Arrows = defaultdict(lambda: defaultdict(float))
     if not policy.otherwise and all(node.next == policy.nodes[0].next for node in policy.nodes):
         for cell, name in zip(cells, names, strict=True):
@@ -78,14 +80,14 @@ def meeting_arrows(problem: Meeting, policy: AgentPolicy, robot: int, horizon: i
     moves = dict(zip(problem.actions[robot], (own.toarray() for own in problem.moves), strict=True))
     for _ in range(max(1, horizon - 1)):  # the last action changes nothing that is paid for
         following: dict[tuple[int, int], float] = defaultdict(float)
-        for (index, place), chance in occupancy.items():
+        for (index, place), probability in occupancy.items():
             node = policy.nodes[index]
             known = (policy.otherwise or {}) | node.next
-            arrows[cells[place]][node.action] += chance
+            arrows[cells[place]][node.action] += probability
             for arrival in np.flatnonzero(moves[node.action][place]):
                 if names[arrival] in known:
                     key = known[names[arrival]], int(arrival)
-                    following[key] += chance * moves[node.action][place, arrival]
+                    following[key] += probability * moves[node.action][place, arrival]
         occupancy = following
     return arrows
 
@@ -95,9 +97,11 @@ def pushing_moves(
 ) -> list[list[tuple[Cell, str, str]]]:
     """Each robot's cell, heading and action at each step, from the drawn start with no noise."""
     controllers = [Controller(own) for own in policy.agents]
-    cells, headings, box_row = problem.layout.starts, problem.headings, problem.layout.box[0].row
+    cells = problem.layout.starts
+    headings = problem.headings
+    box_row = problem.layout.box[0].row
     moves: list[list[tuple[Cell, str, str]]] = [[] for _ in controllers]
-    for step in range(1, min(horizon, MOST_STEPS) + 1):
+    for step in range(1, min(horizon, MAX_STEPS) + 1):
         actions = [controller.action for controller in controllers]
         for robot, own in enumerate(moves):
             own.append((cells[robot], headings[robot], actions[robot]))
@@ -124,22 +128,23 @@ def _draw_floor(panel: Axes, layout: Layout) -> None:
 
 def _draw_arrows(panel: Axes, arrows: Arrows, colour: str, dot_size: float) -> None:
     """A cell's only choice lies across its middle. Several point outwards from there."""
-    dots, darts = [], []
+    dots, arrow_rows = [], []
     for cell, taken in arrows.items():
         for direction, count in taken.items():
             if (share := count / sum(taken.values())) < FAINTEST:
                 continue
-            shade, way = to_rgba(colour, 0.15 + 0.85 * share), np.array(MOVES[direction])
+            shade = to_rgba(colour, 0.15 + 0.85 * share)
+            way = np.array(MOVES[direction])
             tail, length = (-0.3, 0.6) if share > 1 - FAINTEST else (0.1, 0.35)
             if direction == "stay":
                 dots.append((*cell, *shade))
             else:
-                darts.append((*(cell + tail * way), *(length * way), *shade))
-    dot, dart = np.reshape(dots, (-1, 6)), np.reshape(darts, (-1, 8))
+                arrow_rows.append((*(cell + tail * way), *(length * way), *shade))
+    dot, arrow = np.reshape(dots, (-1, 6)), np.reshape(arrow_rows, (-1, 8))
     panel.scatter(dot[:, 0], dot[:, 1], dot_size**2, dot[:, 2:], linewidths=0)
-    if darts:
+    if arrow_rows:
         in_cells: dict = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "x"}
-        panel.quiver(*dart[:, :4].T, color=dart[:, 4:], width=0.05, headwidth=4, **in_cells)
+        panel.quiver(*arrow[:, :4].T, color=arrow[:, 4:], width=0.05, headwidth=4, **in_cells)
 
 
 def _draw_moves(panel: Axes, moves: list[tuple[Cell, str, str]], colour: str) -> None:

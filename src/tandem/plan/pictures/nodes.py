@@ -12,8 +12,10 @@ from matplotlib.text import Text
 from tandem.plan.policy import AgentPolicy
 from tandem.plan.problem import Floats, Names
 
-MOST_NODES, MOST_COLUMNS = 40, 12
-COLUMN, ROW = 2.4, 0.95  # inches
+MAX_NODES = 40
+MAX_COLUMNS = 12
+COLUMN = 2.4  # inches
+ROW = 0.95
 LOOP = np.array([0.13, 0.12])  # where an edge from a node to itself ends
 DOTS_PER_INCH = 120
 LETTERS = 24  # in a label
@@ -32,7 +34,8 @@ def graph_figure(policy: AgentPolicy, robot: int, actions: Names, observations: 
         for across, column in enumerate(columns)
         for down, node in enumerate(column)
     }
-    width, height = COLUMN * len(columns) + 0.6, ROW * rows + 1.0 + 0.12 * len(columns)
+    width = COLUMN * len(columns) + 0.6
+    height = ROW * rows + 1.0 + 0.12 * len(columns)
     figure = Figure(figsize=(width, height), dpi=DOTS_PER_INCH)
     panel = figure.add_axes((0, 0, 1, 1), xlim=(-1.3, width - 1.3), ylim=(-height / 2, height / 2))
     panel.set_axis_off()
@@ -72,14 +75,15 @@ def graph_figure(policy: AgentPolicy, robot: int, actions: Names, observations: 
 
 
 def _columns(policy: AgentPolicy) -> list[list[int]]:
-    column = list(dict.fromkeys([policy.start, *(policy.first or {}).values()]))[:MOST_NODES]
-    columns, placed = list[list[int]](), set[int]()
-    while column and len(columns) < MOST_COLUMNS:
+    column = list(dict.fromkeys([policy.start, *(policy.first or {}).values()]))[:MAX_NODES]
+    columns = list[list[int]]()
+    placed = set[int]()
+    while column and len(columns) < MAX_COLUMNS:
         columns.append(column)
         placed.update(column)
         following = (after for node in column for after in policy.nodes[node].next.values())
         column = [after for after in dict.fromkeys(following) if after not in placed]
-        column = column[: MOST_NODES - len(placed)]
+        column = column[: MAX_NODES - len(placed)]
     return columns
 
 
@@ -122,10 +126,8 @@ def _arrow(
     )
     panel.add_patch(arrow)
     way = end - start
-    control, share = (
-        (start + end) / 2 + bend * np.array([way[1], -way[0]]),
-        0.45 if tail else 0.5 if bend else 0.3,
-    )
+    control = (start + end) / 2 + bend * np.array([way[1], -way[0]])
+    share = 0.45 if tail else 0.5 if bend else 0.3
     x, y = (1 - share) ** 2 * start + 2 * share * (1 - share) * control + share**2 * end
     behind = {"fc": "white", "ec": "none", "pad": 0.6, "alpha": 0.85}
     y += 0.07 * (tail is None)

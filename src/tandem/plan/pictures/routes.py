@@ -1,20 +1,27 @@
-"""Where a team goes on its errands, for each of the facts that it may start with."""
+"""Where a team goes in a grid task, for each of the facts that it may start with."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from tandem.plan.grids.errands import Errands
+from tandem.plan.grids.task_problem import TaskProblem
 from tandem.plan.pictures.grid import floors
 from tandem.plan.policy import TeamPolicy
 
-MOST_PANELS, ENDLESS_STEPS = 8, 30
+MAX_PANELS = 8
+ENDLESS_STEPS = 30
 
 
-def routes_figure(problem: Errands, policy: TeamPolicy, horizon: int | None, seed: int) -> Figure:
-    rules, rng, teams = problem.rules, np.random.default_rng(seed), policy.arrays(problem)
-    likeliest = [f for f in np.argsort(-rules.start, kind="stable")[:MOST_PANELS] if rules.start[f]]
+def routes_figure(
+    problem: TaskProblem, policy: TeamPolicy, horizon: int | None, seed: int
+) -> Figure:
+    tables = problem.tables
+    rng = np.random.default_rng(seed)
+    teams = policy.arrays(problem)
+    likeliest = [
+        f for f in np.argsort(-tables.start, kind="stable")[:MAX_PANELS] if tables.start[f]
+    ]
     routes = [problem.routes(teams, facts, horizon or ENDLESS_STEPS, rng) for facts in likeliest]
-    names = [f"{rules.facts[facts]!s:.40}\n" * (len(likeliest) > 1) for facts in likeliest]
+    names = [f"{tables.facts[facts]!s:.40}\n" * (len(likeliest) > 1) for facts in likeliest]
     titles = [f"{name}{len(cells) - 1} steps" for name, cells in zip(names, routes, strict=True)]
     figure, panels = floors(problem.layout, titles)
     for panel, cells in zip(panels, routes, strict=True):

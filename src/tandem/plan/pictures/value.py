@@ -12,7 +12,8 @@ from tandem.plan.progress import Solution
 def value_figure(solution: Solution, evaluation: Evaluation) -> Figure:
     """The solver's best value so far, under the upper bound."""
     figure = Figure(figsize=(6, 3.6), layout="constrained")
-    panel, policy = figure.add_subplot(), solution.policy
+    panel = figure.add_subplot()
+    policy = solution.policy
     seconds, values = np.array([*solution.curve, (solution.seconds, evaluation.value)]).T
     sampled = "" if policy.solver == "graph" else ", sampled"
     panel.step(seconds, values, where="post", label=f"best so far{sampled}")

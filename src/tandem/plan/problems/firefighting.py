@@ -18,9 +18,9 @@ from tandem.plan.simulation import Episodes, play_by_steps
 ACTIONS = ("left", "right")
 OBSERVATIONS = ("flames", "no-flames")
 LEVELS = 3
-FLAMES = np.array([0.2, 0.5, 0.8], np.float32)  # the chance of seeing them, by the level
+FLAMES = np.array([0.2, 0.5, 0.8], np.float32)  # the probability of seeing them, by the level
 
-# [robots at the house, whether a neighbour burns, level]: the chance of a change, and to what.
+# [robots at the house, whether a neighbour burns, level]: the probability of a change, and to what.
 CHANGES = np.array([[[0, 0.4, 0.4], [0.8] * 3], [[1] * 3, [0.6] * 3], [[1] * 3] * 2])
 CHANGED = np.array([[[1, 2, 2]] * 2, [[0, 0, 1]] * 2, [[0, 0, 0]] * 2], np.int8)
 
@@ -50,7 +50,7 @@ class Firefighting:
     def observations(self) -> tuple[Names, ...]:
         return (OBSERVATIONS,) * self.robots
 
-    @property
+    @cached_property
     def scopes(self) -> list[range]:
         """The robots that can go to each house."""
         return [
@@ -104,23 +104,27 @@ class Firefighting:
     def _model(self) -> Model:
         houses = self.robots + 1
         states = np.indices((LEVELS,) * houses, np.int8).reshape(houses, -1)
-        count, moves, sights, rewards = states.shape[1], [], [], []
+        count = states.shape[1]
+        transitions = []
+        observed = []
+        rewards = []
         for joint in itertools.product(range(2), repeat=self.robots):
             right = np.array(joint, np.int8)[:, None].repeat(count, axis=1)
-            case, one_hot = _cases(states, right), np.eye(LEVELS)
-            chance = CHANGES.take(case)[..., None]
-            after = chance * one_hot[CHANGED.take(case)] + (1 - chance) * one_hot[states]
+            case = _cases(states, right)
+            one_hot = np.eye(LEVELS)
+            probability = CHANGES.take(case)[..., None]
+            after = probability * one_hot[CHANGED.take(case)] + (1 - probability) * one_hot[states]
             flames = FLAMES.astype(float).round(6)[states[np.arange(self.robots) + joint]]
-            moves.append(csr_array(_independent(after)))
-            sights.append(csr_array(_independent(np.stack([flames, 1 - flames], axis=2))))
+            transitions.append(csr_array(_independent(after)))
+            observed.append(csr_array(_independent(np.stack([flames, 1 - flames], axis=2))))
             rewards.append(-(after @ np.arange(LEVELS)).sum(axis=0))
         return Model(
             states=tuple("f" + "".join(map(str, levels)) for levels in states.T),
             actions=self.actions,
             observations=self.observations,
             start=np.full(count, 1 / count),
-            transition=csr_array(vstack(moves)),
-            observation=csr_array(vstack(sights)),
+            transition=csr_array(vstack(transitions)),
+            observation=csr_array(vstack(observed)),
             reward=np.array(rewards),
             discount=self.discount,
             name=self.name,
@@ -129,7 +133,8 @@ class Firefighting:
 
 def _cases(levels: NDArray[np.int8], right: NDArray[np.int8]) -> Ints:
     """Each house's flat index into `CHANGES`, from levels[house, ...] and right[robot, ...]."""
-    present, exposed = np.zeros_like(levels), np.zeros(levels.shape, bool)
+    present = np.zeros_like(levels)
+    exposed = np.zeros(levels.shape, bool)
     present[:-1] += 1 - right
     present[1:] += right
     exposed[:-1] = levels[1:] > 0

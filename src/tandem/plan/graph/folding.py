@@ -1,0 +1,80 @@
+"""From a long plan to a small controller with cycles, by merging nodes that act alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tandem.plan import limits
+from tandem.plan.graph.chain import edge_visits, endless_edge_visits
+from tandem.plan.policy_graph import PolicyGraph, merge_equivalent
+from tandem.plan.problem import Floats
+from tandem.plan.tabular.tables import Tables
+
+COMPARED_NODES = 2000  # of each agent's nodes, from the first
+TOLERANCES = 10.0 ** np.arange(0, -9, -0.5)
+VALUE_TOLERANCE = 2e-5  # a smaller controller may lose this share of the value
+
+
+def fold(
+    tables: Tables, graphs: Sequence[PolicyGraph], steps: int, discount: float
+) -> list[PolicyGraph]:
+    """The smallest of the best controllers that layered `graphs` of `steps` steps fold into."""
+    edges, planned = edge_visits(tables, graphs, steps, discount)
+    # What the plan would earn for ever, if it is long enough to tell.
+    estimate = planned / (1 - discount**steps) if discount**steps < 10 * VALUE_TOLERANCE else np.inf
+    distances = [distance(graph, used, discount) for graph, used in zip(graphs, edges, strict=True)]
+    weights = [used.sum(axis=1) for used in edges]
+    found: dict[bytes, tuple[float, list[PolicyGraph]]] = {}
+    for tolerance in TOLERANCES:
+        team = [_folded(*own, tolerance) for own in zip(graphs, distances, weights, strict=True)]
+        if (key := b"".join(graph.successor.tobytes() for graph in team)) in found:
+            continue
+        try:
+            found[key] = endless_edge_visits(tables, team, discount).value, team
+        except limits.TooLargeError:
+            break
+        full = max(len(graph.action) for graph in team) >= limits.MAX_ENDLESS_NODES
+        if full or found[key][0] >= estimate - VALUE_TOLERANCE * abs(planned):
+            break
+    if not found:
+        return [PolicyGraph(graph.action[:1], 0 * graph.successor[:1]) for graph in graphs]
+    best = max(value for value, _ in found.values())
+    good = [team for value, team in found.values() if value >= best - VALUE_TOLERANCE * abs(best)]
+    return min(good, key=lambda team: sum(len(graph.action) for graph in team))
+
+
+def distance(graph: PolicyGraph, edges: Floats, discount: float) -> Floats:
+    """[node, earlier node]: the discounted probability that the earlier one would act differently,
+    on the observations that the later one gets. Nodes past the compared ones count as equal.
+    """
+    count = min(len(graph.action), COMPARED_NODES)
+    action = graph.action[:count]
+    successor = graph.successor[:count].clip(max=count)
+    probabilities = edges[:count] / edges[:count].sum(axis=1, keepdims=True).clip(1e-300)
+    distances = np.zeros((count + 1, count + 1))
+    for node in reversed(range(count)):
+        seen = np.flatnonzero(probabilities[node])
+        later = (
+            distances[successor[node, seen], successor[:count, seen]] @ probabilities[node, seen]
+        )
+        distances[node, :count] = np.where(action == action[node], discount * later, 1)
+    return distances[:count, :count]
+
+
+def _folded(graph: PolicyGraph, distances: Floats, weight: Floats, tolerance: float) -> PolicyGraph:
+    """Step by step, each node that is reached is kept, unless a kept one is near enough."""
+    replacement = np.zeros(len(graph.action), np.int64)
+    reached = {*graph.successor[0].tolist()}
+    kept = [0]
+    for node in range(1, len(distances)):
+        if node not in reached:
+            continue
+        replacement[node] = nearest = kept[distances[node, kept].argmin()]
+        if (
+            weight[node] * distances[node, nearest] > tolerance
+            and len(kept) < limits.MAX_ENDLESS_NODES
+        ):
+            replacement[node] = node
+            kept.append(node)
+            reached.update(graph.successor[node].tolist())
+    return merge_equivalent(graph.renamed(replacement).trimmed())

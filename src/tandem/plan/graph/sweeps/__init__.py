@@ -1,0 +1,1 @@
+"""Policy graph improvement: a forward pass and a backward pass over a layered policy."""

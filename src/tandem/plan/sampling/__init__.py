@@ -1,0 +1,1 @@
+"""What the solvers share that know a problem only by its sampled episodes."""

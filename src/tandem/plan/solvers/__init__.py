@@ -1,1 +1,0 @@
-"""The methods that search for a team policy."""

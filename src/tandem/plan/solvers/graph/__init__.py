@@ -1,5 +1,0 @@
-"""Policy-graph search on a model's tables: team policies with memory, and a bound on the best."""
-
-from tandem.plan.solvers.graph.running import search, solve
-
-__all__ = ["search", "solve"]

@@ -1,5 +1,0 @@
-"""For slow simulators: learn a model from their episodes, and plan on that."""
-
-from tandem.plan.solvers.learn.rounds import fits, search
-
-__all__ = ["fits", "search"]

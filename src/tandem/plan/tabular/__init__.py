@@ -1,0 +1,1 @@
+"""A model's tables: building them, and their form for compiled code."""
