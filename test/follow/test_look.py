@@ -1,5 +1,6 @@
 """`follow look`, `follow label`, `--leader-photos` and the Python calls."""
 
+import errno
 import re
 from pathlib import Path
 
@@ -100,6 +101,20 @@ def test_proposed_boxes_teach_a_policy(tmp_path, video):
     (tmp_path / "boxes" / "003.png").unlink()
     with pytest.raises(TandemError, match="photos_fingerprint"):
         follow("train", "--out", "run", *words, "--set", "sight={updates: 3, batch: 8}")
+
+
+def test_a_full_disk_leaves_nothing_in_the_way_of_a_rerun(video, monkeypatch):
+    write_bytes = Path.write_bytes
+
+    def fill_up(path, data):
+        if "003" in path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, data)
+
+    with monkeypatch.context() as patch, pytest.raises(TandemError, match="No space left"):
+        patch.setattr(Path, "write_bytes", fill_up)
+        follow("label", "epuck2", video, "--out", "boxes")
+    assert follow("label", "epuck2", video, "--out", "boxes")["boxed"] == 12
 
 
 def boxed(folder, text, kind=None, images="", labels=""):

@@ -40,7 +40,7 @@ def test_a_policy_survives_saving(tmp_path):
 
 def rewritten(path, change_header=lambda header: None, change_arrays=lambda arrays: None):
     header, arrays = tensorfile.read(policy_file.locate("front"), policy_file.KIND)
-    header |= {"kind": policy_file.KIND, "version": 3}
+    header |= {"kind": policy_file.KIND, "version": tensorfile.VERSION}
     change_header(header)
     change_arrays(arrays)
     safetensors.numpy.save_file(arrays, path, {"tandem": json.dumps(header)})
@@ -85,3 +85,19 @@ def test_real_robots_get_only_a_policy_that_can_tell_its_leader_is_gone(
     with pytest.raises(TandemError, match=r"cannot tell that its leader is gone.*follow train"):
         trial.check_fit_for_hardware(paper)
     assert trial.mistaken_share(Policy.load("epuck2")) <= 0.01
+
+
+def test_real_robots_get_no_policy_that_knows_only_its_leaders_size(tmp_path, tiny, in_a_folder):
+    (tmp_path / "cart.yaml").write_text(
+        "drive: differential\nsize: {length: 0.3, width: 0.2, height: 0.2}\n"
+        "max_speed: 0.3\nmax_turn_rate: 2"
+    )
+    training.train(tmp_path / "run", tiny(robot="cart.yaml", steps=128, sight={"updates": 0}))
+    with pytest.raises(TandemError, match=r"only a plain shape.*cart.*--leader-photos"):
+        trial.check_fit_for_hardware("run")
+
+
+def test_a_policy_knows_where_it_works(tmp_path, tiny, in_a_folder):
+    training.train(tmp_path / "run", tiny(recipe="quick", steps=128, sight={"updates": 1}))
+    assert "choose kinematic" in fit.world_fault("run", "physics")
+    assert fit.world_fault("run", "kinematic") is fit.world_fault("front", "physics") is None

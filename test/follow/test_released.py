@@ -1,4 +1,5 @@
 """`released/N` was written by the release of format version N, with `OPTIONS`, up to step 36.
+`3/sight` stopped in the middle of sight's training, and `3/policy.safetensors` is a whole `quick`.
 
 `tuned` began from a shipped policy of that release, which has since been replaced.
 """
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from follow_support import follow
+from follow_support import follow, simulated
 from tandem.errors import TandemError
 from tandem.follow import tensorfile
 from tandem.follow.control import end_to_end
@@ -21,17 +22,20 @@ from tandem.follow.policy import Policy
 from tandem.follow.training import checkpoint
 from tandem.follow.training.dqn import Learner
 from tandem.follow.training.run_folder import RunFolder
+from tandem.migrations import follow_files
+from tandem.robots.robot_file import shipped
+from tandem.robots.robot_type import RobotType
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 RELEASED = Path(__file__).parent / "released"
-RUNS = ["1/quick", "1/paper", "2/quick", "2/tuned"]
+NETWORK_RUNS = ["1/quick", "1/paper", "2/quick", "2/tuned", "3/paper"]
+RUNS = [*NETWORK_RUNS, "3/robust"]
 OPTIONS = [
     "steps=96",
     "worlds=4",
     "warm_up_steps=8",
     "steps_per_update=4",
     "batch=4",
-    "network={hidden: 8}",
     "task.camera={width: 48, height: 48}",
 ]
 
@@ -50,13 +54,13 @@ def test_a_released_checkpoint_is_restored_whole(tmp_path, name):
 
 
 @pytest.mark.parametrize("again", ["options", "settings file"])
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", [*RUNS, "3/sight"])
 def test_a_released_run_resumes_although_its_recipe_has_changed(tmp_path, name, again):
     folder = RunFolder(shutil.copytree(RELEASED / name, tmp_path / "run"))
     words = ["--recipe", folder.stored().recipe.title(), *(f"--set={option}" for option in OPTIONS)]
     words = words if again == "options" else ["--settings", folder.settings]
     result = follow("train", "--out", folder.path, *words)
-    assert (result["resumed_from_step"], result["steps"]) == (36, 96)
+    assert (result["resumed_from_step"], result["steps"]) == (0 if name == "3/sight" else 36, 96)
     assert Follower(folder.path).look(np.zeros((48, 48), np.uint8)).state.blind
 
 
@@ -77,7 +81,7 @@ def test_a_released_policy_gives_the_values_that_its_release_gave():
     )
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", NETWORK_RUNS)
 def test_without_pytorch_a_released_network_takes_the_action_of_greatest_value(name):
     torch.manual_seed(0)
     recipe, rng = RunFolder(RELEASED / name).stored(), np.random.default_rng(0)
@@ -99,6 +103,20 @@ def test_without_pytorch_a_released_network_takes_the_action_of_greatest_value(n
             errors = perceived[0, :2].detach().numpy() / 6 * recipe.task.formation.tolerance
             assert answer.errors == pytest.approx(errors, abs=1e-5)
     assert len(taken) > 1
+
+
+def test_a_released_quick_policy_sees_its_leader_and_knows_its_world():
+    follower = Follower(RELEASED / "3")
+    world = simulated("kinematic", follower.policy.task)
+    world.place(0, np.array([0.17, 0.01, 0]))
+    assert follower.look(world.render(1)).leader.place == pytest.approx(0.17 + 0.01j, abs=0.004)
+    assert follower.policy.header.only_world == "kinematic"
+
+
+def test_a_released_robot_gains_the_newer_keys_of_its_type():
+    stored = shipped("turtlebot4").model_dump(mode="json", exclude=follow_files.NEW_ROBOT_KEYS)
+    task = follow_files.upgraded_settings({"task": {"robot": stored}})["task"]
+    assert RobotType(**task["robot"]) == shipped("turtlebot4")
 
 
 def test_what_is_gone_says_what_to_do():

@@ -157,6 +157,8 @@ def evaluate(
             policy = agents.UsersAgent(codes[name])
         else:
             policy = Policy.load(name)
+            if fault := fit.world_fault(name, world):
+                print(f"Note: {fault}.", file=sys.stderr)
             task = fit.on_robots(policy.task, name, own, ahead)
         entrants[name if len(names) > 1 else "policy"] = (
             policy,

@@ -149,6 +149,18 @@ def shipped_for(robot: RobotType, leader: RobotType | None, camera: str | None =
     return name
 
 
+def world_fault(policy: str, world: str) -> str | None:
+    """What to tell a user, if the policy cannot see in that world or on that backend."""
+    header = policy_file.read_header(policy)
+    if header.only_world in (None, world):
+        return None
+    return (
+        f"the policy {policy} has seen only the {header.only_world} world's plain scene, and will "
+        f"not find its leader in '{world}'; choose {header.only_world}, or train one that works "
+        f"anywhere with `{training_command(header.task)}`"
+    )
+
+
 def rate_fault(task: Task, interval: float) -> str:
     """What to tell a user whose frames come `interval` seconds apart."""
     if interval <= 0:

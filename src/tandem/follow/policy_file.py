@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -26,6 +26,10 @@ class Header(settings.Settings):
     """In place of sight and control, one network from frames to values."""
     command: str = ""
     """The command line that trained it."""
+    only_world: Literal["kinematic"] | None = None
+    """Set if it has seen nothing but that world's one plain scene."""
+    taught_from_photos: bool = False
+    """Whether its sight has learned from real frames of its leader."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -12,8 +12,8 @@ import safetensors.numpy
 from tandem.errors import TandemError
 from tandem.util import files
 
-VERSION = 3
-"""Earlier versions lack some keys, whose defaults are what they meant."""
+VERSION = 4
+"""Of policies, checkpoints and run settings."""
 
 
 def write(
@@ -36,6 +36,10 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
             f"{path} has format version {version} and this Tandem reads up to {VERSION}; "
             "upgrade Tandem"
         )
+    if version < VERSION:
+        from tandem.migrations.follow_files import upgraded_header
+
+        return upgraded_header(kind, header, path)
     return header
 
 

@@ -33,8 +33,16 @@ def mistaken_share(policy: Policy) -> float:
 
 
 def check_fit_for_hardware(name: str) -> None:
-    """Refuse a policy that cannot tell that its leader is gone."""
+    """Refuse a policy that does not know its leader's look, or cannot tell that it is gone."""
     policy = Policy.load(name)
+    leader = policy.task.leader_robot
+    if not (leader.model or policy.header.taught_from_photos):
+        raise TandemError(
+            f"the policy {name} has learned only a plain shape of the size of {leader.name}, and "
+            "would follow other things on real robots; give the robot's file a model, or box the "
+            "leader with `tandem follow label` and train with "
+            f"`{training_command(policy.task, '--leader-photos', 'FOLDER')}`"
+        )
     if (share := mistaken_share(policy)) > MOST_MISTAKEN:
         raise TandemError(
             f"the policy {name} cannot tell that its leader is gone: it follows something in "

@@ -58,6 +58,16 @@ def check_folder(folder: Path) -> None:
 
 
 def write_proposals(folder: Path, proposals: Sequence[Proposal]) -> None:
+    """All of them or none, so that the same command can be given again after a full disk."""
+    try:
+        _write_proposals(folder, proposals)
+    except BaseException:
+        for path in folder.glob("*"):  # it was empty
+            path.unlink()
+        raise
+
+
+def _write_proposals(folder: Path, proposals: Sequence[Proposal]) -> None:
     tiles = []
     for number, (image, boxes) in enumerate(proposals):
         name, lines = f"{number:03}", "".join(label_line(box, image.shape) for box in boxes)

@@ -1,6 +1,7 @@
 """Every setting of a training run, and the named recipes. The defaults here are the paper's."""
 
-from typing import Any, Final, Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,9 +10,9 @@ from tandem.follow.inference.architecture import Architecture
 from tandem.follow.perception.sight import SightShape
 from tandem.follow.simulation.world import Practice
 from tandem.follow.task.definition import Task
+from tandem.follow.tensorfile import VERSION
 
 DEFAULT_RECIPE = "robust"
-VERSION: Final = 3
 
 
 class SoapSettings(settings.Settings):
@@ -48,8 +49,8 @@ class SightTraining(settings.Settings):
 class Recipe(settings.Settings):
     """A step is one frame in one world, however many worlds run side by side."""
 
-    version: Literal[1, 2, 3] = VERSION
-    """Of the format."""
+    version: Literal[1, 2, 3, 4] = 4
+    """Of the format in which the run began."""
     recipe: str = "paper"
     """The named recipe that these settings started from."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -118,11 +119,11 @@ class Recipe(settings.Settings):
             )
         if self.network and self.practice.randomise and self.task.leader_robot.look != "epuck":
             raise ValueError("practice.randomise draws only e-pucks here; use recipe 'robust'")
-        if self.network and self.network.released and self.version == VERSION:
+        if self.network and self.network.released and self.version > 2:
             raise ValueError("network: contrast, perception and peaked are gone; use sight")
         if self.replay_steps < 16 * self.worlds:
             raise ValueError(f"replay_steps is {self.replay_steps}; use {16 * self.worlds} or more")
-        random = self.sight.scenes == "random" if self.sight else self.practice.randomise
+        random = self.random_scenes
         if (self.photos and not random) or (self.leader_photos and not (random and self.sight)):
             raise ValueError(
                 f"'{self.recipe}' has no random scenes for photos; use recipe 'robust'"
@@ -141,6 +142,19 @@ class Recipe(settings.Settings):
         if self.practice.episode_steps and self.network and not self.network.perception:
             raise ValueError("practice.episode_steps hides the leader, which needs sight")
         return self
+
+    @property
+    def random_scenes(self) -> bool:
+        return self.sight.scenes == "random" if self.sight else self.practice.randomise
+
+
+def parse_recipe(stored: Mapping[str, Any], source: object) -> Recipe:
+    """From all the settings of a run, which may be of an older format."""
+    if stored.get("version") in range(1, VERSION):
+        from tandem.migrations.follow_files import upgraded_settings
+
+        stored = upgraded_settings(stored)
+    return settings.parse(Recipe, stored, source)
 
 
 _ROBUST: dict[str, Any] = {

@@ -18,7 +18,14 @@ from tandem.follow.pictures.yolo import Boxed, read_boxed
 from tandem.follow.policy import knows, nearest_shipped
 from tandem.follow.standard import USUAL_WIDTH, check_view, ideal_lens, task_for
 from tandem.follow.task.definition import Formation, Task
-from tandem.follow.training.recipes import DEFAULT_RECIPE, OVER_TOPICS, RECIPES, VERSION, Recipe
+from tandem.follow.tensorfile import VERSION
+from tandem.follow.training.recipes import (
+    DEFAULT_RECIPE,
+    OVER_TOPICS,
+    RECIPES,
+    Recipe,
+    parse_recipe,
+)
 from tandem.robots.robot_file import read_robot
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.worlds.kinematic.textures import fingerprint, read_photos
@@ -60,12 +67,14 @@ def recipe_from(
     if isinstance(changes.get("recipe"), str):
         changes["recipe"] = changes["recipe"].strip().lower()
     if begun and begun.version < VERSION:  # its recipe means what it did when it began
-        usual = begun.model_dump() | ({"task": task_for(**named).model_dump()} if named else {})
+        usual = begun.model_dump()
+        if named and _who(task_for(**named)) != _who(begun.task):
+            usual["task"] = task_for(**named).model_dump()
     elif "source" in changes and changes.get("version") in range(1, VERSION):
         usual = {}  # a run's own settings.yaml, which leaves nothing open
     else:
         usual = _named(changes, named, with_sight or {}, source)
-    recipe = settings.parse(Recipe, settings.merge(usual, changes), source)
+    recipe = parse_recipe(settings.merge(usual, changes), source)
     if not begun:
         check_view(recipe.task)
     if recipe.version == VERSION:
@@ -84,6 +93,11 @@ def recipe_for_topics(
     fixed = {"worlds": 1, "source": mode, "overlap": mode == "asynchronous"}
     practice = {"episode_steps": None, "randomise": False}
     return recipe_from(changes | fixed | {"practice": practice}, source, begun, OVER_TOPICS)[0]
+
+
+def _who(task: Task) -> tuple[str, str, str, float]:
+    """What the options `robot`, `leader` and `camera` choose."""
+    return task.robot.name, task.leader_robot.name, task.camera.view, task.camera.mount_height
 
 
 def _with_time_to_learn(recipe: Recipe, given: bool, source: object) -> Recipe:
@@ -112,7 +126,7 @@ def _named(
     """The settings that `changes` are laid over. This tidies those that choose them."""
     if changes.get("version") == 1:
         raise TandemError(f"{source}: version: 1 no longer chooses other values; leave it out")
-    if changes.get("version") == 2:
+    if changes.get("version") in range(2, VERSION):
         del changes["version"]
     start = policy_file.read_header(str(origin)) if (origin := changes.get("start_from")) else None
     if start and start.network and start.network.released:
@@ -195,7 +209,8 @@ def _filled_in(recipe: Recipe) -> tuple[Recipe, Photos]:
         if not (recipe.task.leader_robot.model or leader):
             logging.getLogger(__name__).warning(
                 "%s has no model, so sight learns a plain shape of its size, which serves only in "
-                "Tandem's simulators; give it a model, or use --leader-photos",
+                "Tandem's simulators and is refused on real robots; give it a model, or use "
+                "--leader-photos",
                 recipe.task.leader_robot.name,
             )
     return recipe.model_copy(update=update), Photos(rooms, leader)

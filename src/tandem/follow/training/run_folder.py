@@ -12,7 +12,7 @@ import filelock
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
-from tandem.follow.training.recipes import Recipe
+from tandem.follow.training.recipes import Recipe, parse_recipe
 
 _FREE_TO_CHANGE = {
     "checkpoint_seconds",
@@ -39,7 +39,7 @@ class RunFolder:
         """The settings of the run that is here, if one has begun."""
         if not self.settings.exists():
             return None
-        return settings.parse(Recipe, settings.read_yaml(self.settings), self.settings)
+        return parse_recipe(settings.read_yaml(self.settings), self.settings)
 
     @contextmanager
     def claimed(self, recipe: Recipe) -> Iterator[None]:

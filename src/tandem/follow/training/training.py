@@ -5,12 +5,13 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from tandem.errors import TandemError
 from tandem.follow import evaluation, policy_file
 from tandem.follow.evaluation import report
 from tandem.follow.networks.layers import weights_of
@@ -44,8 +45,12 @@ class Run:
         self.saved, self.saved_arrays = self._checkpoints.restore() or ({}, {})
         """What the source gave the last checkpoint."""
         self.resumed_from_step = self.learner.steps
+        self._start: policy_file.Header | None = None
         if recipe.start_from and not self.saved:
             self.learner.start_from(Policy.load(recipe.start_from))
+        if recipe.start_from:
+            with suppress(TandemError):  # a resumed run does not need that file any more
+                self._start = policy_file.read_header(recipe.start_from)
         self._history: list[history.Point] = self.saved.get("history", [])
         self._points_written = len(self._history)
         self._saved_at = time.monotonic()
@@ -91,17 +96,26 @@ class Run:
         self._write_scalars()
         files.write_bytes(self.folder.history, json.dumps(self._history).encode())
         recipe, sight = self.recipe, self.sight
+        start = self._start
         header = policy_file.Header(
             task=recipe.task,
             sight=sight.shape if sight else None,
             network=recipe.network,
             command=self._command,
+            only_world=self._only_world(),
+            taught_from_photos=bool(recipe.leader_photos or (start and start.taught_from_photos)),
         )
         weights = weights_of(self.learner.online) | (sight.weights if sight else {})
         Policy(header, weights).save(self.folder.policy)
 
     def close(self) -> None:
         self._progress.close()
+
+    def _only_world(self) -> Literal["kinematic"] | None:
+        recipe = self.recipe
+        if recipe.sight and not recipe.sight.updates:  # its sight is another policy's
+            return self._start.only_world if self._start else None
+        return "kinematic" if recipe.source == "kinematic" and not recipe.random_scenes else None
 
     def _write_scalars(self) -> None:
         if len(self._history) > self._points_written:
