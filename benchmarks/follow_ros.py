@@ -48,7 +48,10 @@ CHAINS = {
         "The same, behind `preprocess`",
         [node("preprocess", "half"), blind("half", "-r", "camera/image_raw:=camera/stack")],
     ),
-    "follower": ("`tandem run`", [[BIN / "tandem", "run", "follow", "--backend", "external"]]),
+    "follower": (
+        "`tandem run`",
+        [[BIN / "tandem", "run", "follow", "--backend", "external", "--set", "simulated=true"]],
+    ),
     "apart": (
         "`preprocess` and `follow_policy`, a process each",
         [node("preprocess", "apart"), node("follow_policy", "apart")],

@@ -67,7 +67,17 @@ def driven():
     node, executor = rclpy.create_node("camera"), rclpy.get_global_executor()
     executor.add_node(node)
     table("Frames", *ERRORS)
-    with Process("tandem", "run", "follow", "--backend", "external", "--policy", "epuck2"):
+    with Process(
+        "tandem",
+        "run",
+        "follow",
+        "--backend",
+        "external",
+        "--set",
+        "simulated=true",
+        "--policy",
+        "epuck2",
+    ):
         camera = RealCamera(node, lambda: executor.spin_once(timeout_sec=0.01))
         for name, choices in {
             "One for each run": [[frame] for frame in rng.sample(frames, 15)],

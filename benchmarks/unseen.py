@@ -117,7 +117,17 @@ def trial(name, **keys):
         settings.write_yaml(file, {"drive": "differential", "model": str(MODELS[name]), **keys})
         seconds = tandem("follow", "train", "--robot", file, "--out", out)["wall_seconds"]
         task, rng, found = read_header(out).task, np.random.default_rng(0), []
-        with Process("tandem", "run", "follow", "--backend", "external", "--policy", out):
+        with Process(
+            "tandem",
+            "run",
+            "follow",
+            "--backend",
+            "external",
+            "--set",
+            "simulated=true",
+            "--policy",
+            out,
+        ):
             camera = TopicCamera(node, lambda: executor.spin_once(timeout_sec=0.01), task)
             for _ in range(ROOMS):
                 found += drive(

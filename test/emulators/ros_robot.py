@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import ExitStack
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
@@ -17,19 +18,22 @@ from tandem.robots.motion import Velocity
 
 
 class RosRobot(Robot):
-    def __init__(self, name, pose=(0.0, 0.0, 0.0), twist=False):
+    ODOMETRY_QOS = COMMAND_QOS = qos_profile_sensor_data
+
+    def __init__(self, name, pose=(0.0, 0.0, 0.0), twist=False, odom="odom"):
         super().__init__(pose)
         self.name, self.silent = name, False
-        context = self._cleanup.enter_context(ros_context())
-        self.node = Node("base", namespace=name, context=context)
-        # Or it would listen in later tests, until the garbage collector came by.
-        self._cleanup.callback(self.node.destroy_node)
-        self._odometry = self.node.create_publisher(Odometry, "odom", qos_profile_sensor_data)
+        self.frozen_odometry = None
+        """A pose that it keeps reporting, wherever it is."""
+        self._context = context = self._cleanup.enter_context(ros_context())
+        self._nodes = self._cleanup.enter_context(ExitStack())
+        self.node = self.other_node("base")
+        self._odometry = self.node.create_publisher(Odometry, odom, self.ODOMETRY_QOS)
         self.node.create_subscription(
             Twist if twist else TwistStamped,
             "cmd_vel",
             lambda message: self._obey(velocity_of(message if twist else message.twist)),
-            qos_profile_sensor_data,
+            self.COMMAND_QOS,
         )
         self.node.create_timer(0.05, self._report)
         executor = SingleThreadedExecutor(context=context)
@@ -37,6 +41,12 @@ class RosRobot(Robot):
         thread = threading.Thread(target=self._spin, args=(executor,))
         thread.start()
         self._cleanup.callback(thread.join)
+
+    def other_node(self, name):
+        node = Node(name, namespace=self.name, context=self._context)
+        # Or it would listen in later tests, until the garbage collector came by.
+        self._nodes.callback(node.destroy_node)
+        return node
 
     def _spin(self, executor):
         while not self._ended.is_set():
@@ -49,4 +59,5 @@ class RosRobot(Robot):
     def _report(self):
         if not self.silent:
             velocity = Velocity(*np.array(self.velocity, float))
-            self._odometry.publish(to_odometry(time.time_ns(), self.name, self.odometry, velocity))
+            pose = self.odometry if self.frozen_odometry is None else self.frozen_odometry
+            self._odometry.publish(to_odometry(time.time_ns(), self.name, pose, velocity))

@@ -67,11 +67,11 @@ def test_a_stop_ends_a_nudge_and_refuses_the_next(stack, bench, robot):
     assert (robot.pose == before).all()
 
 
-def test_it_does_not_become_a_second_publisher(stack, bench, robot):
-    bench.publisher(TwistStamped, "/ada/cmd_vel")
+def test_it_does_not_become_a_second_sender(stack, bench, robot):
+    other = bench.publisher(TwistStamped, "/ada/cmd_vel")
     node = drive(bench, hands.Nudge(FORWARD, 1))
     with pytest.raises(TandemError, match="/probe already publishes /ada/cmd_vel"):
-        bench.until(lambda: False)
+        bench.until(lambda: False, lambda: other.publish(TwistStamped()))
     assert not node.topic
 
 
@@ -94,7 +94,8 @@ def test_a_driver_that_might_drive_on_is_not_spoken_to_without_a_guard(stack, be
 
 def test_killing_the_command_stops_such_a_robot(stack):
     robot = stack.enter_context(RosRobot("ada", twist=True))
-    words = "--robot", "turtlebot3", "--set", "twist=true", "--forward", 0.1, "--seconds", 30
+    words = "--robot", "turtlebot3", "--set", "twist=true", "--set", "lidar=false"
+    words += "--forward", 0.1, "--seconds", 30
     with Process("tandem", "drive", "ada", *words, *PATIENT) as command:
         wait_for(lambda: robot.moving, explain=lambda: command.log)
         command.popen.send_signal(signal.SIGKILL)

@@ -141,10 +141,15 @@ def test_a_robot_with_two_commanders_stands_and_names_them(stack, bench):
     pilot = Pilot(bench)
     pilot.until(lambda: robot.moving)
     with lone_node("probe") as namesake:
-        namesake.create_publisher(TwistStamped, "/ada/cmd_vel", 1)
+        rival = namesake.create_publisher(TwistStamped, "/ada/cmd_vel", 1)
+        pilot.until(lambda: bench.probe.count_publishers("/ada/cmd_vel") == 2)
+        pilot.for_a_while()
+        assert bench.statuses()[DRIVER] == "ready"
+        pilot.also = lambda: rival.publish(TwistStamped(twist=to_twist(Velocity(0.1))))
         pilot.until_status("/probe and /probe each publish /ada/cmd_vel")
         pilot.until(lambda: not robot.moving)
-    pilot.until(lambda: robot.moving)
+        pilot.also = lambda: None
+        pilot.until(lambda: robot.moving)
 
 
 def test_a_commander_with_a_rival_sends_zero_for_other_peoples_drivers(bench):
@@ -154,18 +159,18 @@ def test_a_commander_with_a_rival_sends_zero_for_other_peoples_drivers(bench):
         bench.publisher(TwistStamped, "/ada/teleop"),
     )
 
-    def until_it_sends(speed):
+    def until_it_sends(speed, also=lambda: None):
         commands.clear()
         pressed = TwistStamped(twist=to_twist(Velocity(0.1)))
         bench.until(
-            lambda: [c.twist.linear.x for c in commands[-3:]] == [speed] * 3,
-            lambda: keys.publish(pressed),
+            lambda: [c.twist.linear.x for c in commands if c.header.frame_id][-3:] == [speed] * 3,
+            lambda: (keys.publish(pressed), also()),
         )
 
     rival = bench.probe.create_publisher(TwistStamped, "/ada/cmd_vel", 1)
-    until_it_sends(0)
+    until_it_sends(0.1)
+    until_it_sends(0, lambda: rival.publish(TwistStamped(header=to_header(1, ""))))
     bench.until(lambda: "/ada/leader and /probe each" in bench.statuses().get("/ada/leader", ""))
-    bench.probe.destroy_publisher(rival)
     until_it_sends(0.1)
 
 
@@ -299,15 +304,13 @@ def test_a_kept_stop_holds_what_starts_later(bench):
     bench.until(lambda: node._commander.held)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGTSTP, signal.SIGKILL])
-def test_a_driver_that_is_ended_stops_its_robot_or_the_next_one_does(stack, bench, ending):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGTSTP, signal.SIGKILL, signal.SIGSTOP])
+def test_the_robot_of_a_driver_that_is_ended_or_frozen_stops(stack, bench, ending):
     robot = stack.enter_context(WifiEpuck())
     driver = stack.enter_context(process(robot))
     Pilot(bench).until(lambda: robot.moving)
     driver.popen.send_signal(ending)
-    assert driver.wait() == (-ending if ending == signal.SIGKILL else 0)
-    if ending == signal.SIGKILL:
-        start(bench, "epuck_driver", robot)
+    assert driver.wait() == (0 if ending in (signal.SIGTERM, signal.SIGTSTP) else -signal.SIGKILL)
     wait_for(lambda: not robot.moving)
 
 

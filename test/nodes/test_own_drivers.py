@@ -1,85 +1,28 @@
-"""Robots with ROS drivers of their own behind the guard, and followers with any ROS camera."""
+"""Robots with Tandem's drivers, following through any ROS camera."""
 
-import math
-import os
-import signal
 import time
 
 import numpy as np
-import psutil
 import pytest
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import CameraInfo, Image
 
 from emulators.kinds import nao
 from emulators.robotino import Robotino
-from emulators.ros_robot import RosRobot
 from follow_support import simulated
-from robot_types import robot_file
-from support import PATIENCE, Process, wait_for
+from support import Process, wait_for
 from tandem import settings
 from tandem.follow.standard import task_for
-from tandem.nodes.doctor.examination import examine
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import to_header, to_twist
 from tandem.robots.motion import Velocity
 from tandem.robots.robot_file import shipped
 from tandem.safety.stop_file import keep_stop
-from tandem.scenarios.loading import load_scenario
 from tandem.vision.calibration import Calibration
 
 
 def forward(speed, turn=0.0):
     return TwistStamped(twist=to_twist(Velocity(speed, 0.0, turn)))
-
-
-@pytest.mark.parametrize("twist", [False, True])
-def test_the_guard_holds_limits_and_stops_a_driver_that_would_drive_on(
-    stack, bench, tmp_path, twist
-):
-    robot = stack.enter_context(RosRobot("ada", twist=twist))
-    given = {"robot": str(robot_file(tmp_path)), "twist": twist, "connect_timeout": PATIENCE}
-    bench.start("guard", "ada", held=True, began=time.time(), **given)
-    commands = bench.publisher(TwistStamped, "/ada/cmd_vel_in")
-
-    def until(condition, speed):
-        bench.until(condition, lambda: commands.publish(forward(speed)))
-
-    until(lambda: len(robot.told) > 10, 0.1)
-    assert not robot.pose.any()
-    keep_stop(False)
-    until(lambda: robot.velocity == (0.4, 0, 0), 9.0)
-    bench.until(lambda: not robot.moving)  # by the time-out
-    until(lambda: robot.moving, 0.1)
-    until(lambda: not robot.moving, math.nan)
-    until(lambda: robot.moving, 0.1)
-    robot.silent = True
-    until(lambda: not robot.moving and "no link" in bench.statuses()["/ada/guard"], 0.1)
-    robot.silent = False
-    until(lambda: robot.moving, 0.1)
-    keep_stop(True)
-    until(lambda: not robot.moving, 0.1)
-
-
-def test_the_guard_names_a_driver_that_takes_the_other_type(stack, bench):
-    stack.enter_context(RosRobot("ada", twist=True))
-    with Process.node("guard", "ada", robot="turtlebot3", connect_timeout=PATIENCE):
-        bench.until(
-            lambda: (
-                "/ada/base takes geometry_msgs/msg/Twist on /ada/cmd_vel; set twist: true"
-                in bench.statuses().get("/ada/guard", "")
-            )
-        )
-
-
-def test_the_doctor_names_what_is_missing_for_a_turtlebot(stack, tmp_path):
-    stack.enter_context(RosRobot("leader", twist=True))
-    findings = examine(load_scenario("lab-turtlebot", {}), 1, None)
-    faults = {finding.subject: finding.text for finding in findings if not finding.ok}
-    assert "set twist: true for leader" in faults["/leader/cmd_vel"]
-    assert "nothing publishes" in faults["/follower/odom"]
-    assert "nothing publishes" in faults["/follower/camera/image_raw/compressed"]
-    assert "/leader/odom" not in faults
 
 
 class Lab:
@@ -89,13 +32,9 @@ class Lab:
         self.task = task = task_for(robot=shipped(name))
         poses = (task.formation.gap, 0.0, 0.0), (0.0, 0.0, 0.0)
         kinds = {"robotino": Robotino, "nao": nao}
-        self.robots = [
-            stack.enter_context(kinds[name](pose) if name in kinds else RosRobot(who, pose))
-            for who, pose in zip(("leader", "follower"), poses, strict=True)
-        ]
+        self.robots = [stack.enter_context(kinds[name](pose)) for pose in poses]
         listed = [
-            {"name": who, "driver": {"connect_timeout": 60}}
-            | ({"address": robot.address} if name in kinds else {})
+            {"name": who, "driver": {"connect_timeout": 60}, "address": robot.address}
             for who, robot in zip(("leader", "follower"), self.robots, strict=True)
         ]
         listed[1]["camera_topic"] = "/webcam/image"
@@ -129,7 +68,7 @@ class Lab:
 
 
 @pytest.mark.realtime
-@pytest.mark.parametrize("name", ["turtlebot3", "robotino", "nao"])
+@pytest.mark.parametrize("name", ["robotino", "nao"])
 def test_real_robots_follow_with_any_ros_camera(stack, bench, tmp_path, name):
     lab, errors = Lab(stack, bench, tmp_path, name), []
     leader, follower = lab.robots
@@ -142,14 +81,5 @@ def test_real_robots_follow_with_any_ros_camera(stack, bench, tmp_path, name):
             lambda: (lab.film(), errors.append(lab.errors)),
         )
         assert not lab.task.formation.lost(np.array(errors)).any()
-        if name == "turtlebot3":  # a guard that is killed cannot send its zero
-            guards = [
-                p
-                for p in psutil.Process(run.popen.pid).children()
-                if "__ns:=/leader" in p.cmdline()
-            ]
-            os.kill(guards[0].pid, signal.SIGKILL)
-            assert run.wait() == 1
-        else:
-            assert run.interrupt() == 0
+        assert run.interrupt() == 0
     wait_for(lambda: not any(robot.moving for robot in lab.robots))

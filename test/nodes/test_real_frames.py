@@ -7,7 +7,17 @@ from support import Process
 
 def test_it_follows_a_real_epuck_in_real_frames_over_topics(bench, test_data):
     frames = [one for one in read_frames(test_data / "pixels") if one.place]
-    with Process("tandem", "run", "follow", "--backend", "external", "--policy", "epuck2"):
+    with Process(
+        "tandem",
+        "run",
+        "follow",
+        "--backend",
+        "external",
+        "--set",
+        "simulated=true",
+        "--policy",
+        "epuck2",
+    ):
         camera = RealCamera(bench.probe, bench.spin)
         runs = [
             camera.drive(lambda frame=frame: frame, 80, seed)

@@ -117,7 +117,16 @@ def test_a_frozen_viewer_does_not_hold_the_run_up_and_other_sites_are_turned_awa
 
 def test_without_a_simulator_the_button_is_tandem_stop(page):
     with Process(
-        "tandem", "run", "follow", "--backend", "external", "--view", "--listen", 0
+        "tandem",
+        "run",
+        "follow",
+        "--backend",
+        "external",
+        "--set",
+        "simulated=true",
+        "--view",
+        "--listen",
+        0,
     ) as run:
         page.goto(url_of(run))
         page.get_by_role("button", name="Stop the robots").click()
