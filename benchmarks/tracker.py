@@ -27,7 +27,7 @@ from tandem.vision import printing
 from tandem.vision.calibration import read_calibration
 from tandem.vision.calibrator.calibrating import Calibrator
 from tandem.vision.markers import dictionaries
-from tandem.vision.markers.detection import Detector, Sighting
+from tandem.vision.markers.detection import MarkerDetector, Sighting
 from tandem.vision.sources import read_image
 from tandem.vision.tracker import Tracker
 from vision import clutter, overhead
@@ -128,7 +128,7 @@ def opencv_detector(dictionary, **changes):
 
 
 DETECTORS = {
-    "Tandem": Detector,
+    "Tandem": MarkerDetector,
     "OpenCV": partial(opencv_detector, cornerRefinementMethod=cv2.aruco.CORNER_REFINE_SUBPIX),
     # Of seven settings that were tried on a few of these scenes, the one that gave the most poses.
     "OpenCV, tuned": partial(

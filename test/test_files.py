@@ -85,7 +85,7 @@ def test_a_command_replaces_only_its_own_output_and_never_by_half(name):
 def test_a_video_that_lost_frames_while_the_disk_was_full_is_not_kept(suffix):
     frames = np.random.default_rng(0).integers(256, size=(30, 240, 320, 3), dtype=np.uint8)
     path = Path("film").with_suffix(suffix)
-    with pytest.raises(TandemError, match="of 30 frames reached"), recording(path, 10) as add:
+    with pytest.raises(TandemError, match="cannot write film"), recording(path, 10) as add:
         with disk_full_after(20_000):
             for frame in frames[:-1]:
                 add(frame)

@@ -38,7 +38,7 @@ def numbers(path):
 
 
 def recorded(path, steps, limit_mb=0, rate=0):
-    recording = Recording(BagWriter(path, {}), limit_mb, rate, patient=True)
+    recording = Recording(BagWriter(path, {}), limit_mb, rate, blocking=True)
     for step in range(steps):
         recording.add(batch(step))
     recording.close()

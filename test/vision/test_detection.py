@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tandem.vision.markers.detection import Detector
+from tandem.vision.markers.detection import MarkerDetector
 from tandem.vision.markers.dictionaries import marker_image
 from vision import clutter, overhead
 
@@ -15,7 +15,7 @@ def pinhole(image):
 
 
 def detect(image, dictionary="DICT_4X4_50"):
-    return Detector(dictionary)(image, pinhole(image))
+    return MarkerDetector(dictionary)(image, pinhole(image))
 
 
 @pytest.mark.parametrize(

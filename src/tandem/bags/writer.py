@@ -14,11 +14,12 @@ from tandem.bags.topics import Message, Topic, definition_of
 from tandem.errors import TandemError
 
 CHUNK_BYTES = 4_000_000
-SPARE_BYTES, SPARE_SHARE = 200_000_000, 0.05
+SPARE_BYTES = 200_000_000
+SPARE_SHARE = 0.05
 """The lesser is left free on the disk, where `tandem stop` and reports need room too."""
 _SUMMARY_BYTES = 100_000
 """Enough for the schemas and channels, which the index repeats."""
-_SEAL = (
+_FOOTER = (
     struct.pack("<BQI", Opcode.DATA_END, 4, 0)
     + struct.pack("<BQQQI", Opcode.FOOTER, 20, 0, 0, 0)
     + MCAP0_MAGIC
@@ -31,7 +32,7 @@ def check_unused(path: Path) -> None:
         raise TandemError(f"{path} exists, and a recording replaces nothing; give another name")
 
 
-class _SealedFile(io.BytesIO):
+class _AlwaysValidFile(io.BytesIO):
     """Takes what the library writes, and adds it to the file together with a valid end."""
 
     def __init__(self, path: Path) -> None:
@@ -46,7 +47,8 @@ class _SealedFile(io.BytesIO):
 
     def check_room(self, size: int) -> None:
         disk = os.fstatvfs(self._descriptor)
-        free, total = disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize
+        free = disk.f_bavail * disk.f_frsize
+        total = disk.f_blocks * disk.f_frsize
         if total and free - size < min(SPARE_BYTES, SPARE_SHARE * total):
             raise OSError("the disk is nearly full")
 
@@ -54,15 +56,15 @@ class _SealedFile(io.BytesIO):
         """If this fails, the file is as it was, and nothing more can be stored."""
         size = super().tell()
         self.write(end)
-        rest, place = memoryview(self.getvalue()), self.stored
+        data = memoryview(self.getvalue())
+        written = 0
         try:
-            while rest:
-                written = os.pwrite(self._descriptor, rest, place)
-                rest, place = rest[written:], place + written
+            while written < len(data):
+                written += os.pwrite(self._descriptor, data[written:], self.stored + written)
         except OSError:
-            seal = _SEAL * bool(self.stored)
-            os.ftruncate(self._descriptor, self.stored + len(seal))
-            os.pwrite(self._descriptor, seal, self.stored)
+            footer = _FOOTER if self.stored else b""
+            os.ftruncate(self._descriptor, self.stored + len(footer))
+            os.pwrite(self._descriptor, footer, self.stored)
             raise
         self.stored += size
         self.seek(0)
@@ -76,16 +78,18 @@ class BagWriter:
     """After a TandemError, only `close` may be called."""
 
     def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
-        self.path, self._sound, self._batches = path, True, 0
+        self.path = path
+        self._intact = True
+        self._batches = 0
         self._schemas: dict[str, int] = {}
         self._channels: dict[tuple[str, str], int] = {}
         try:
-            self._file = _SealedFile(path)
+            self._file = _AlwaysValidFile(path)
             self._mcap = Writer(self._file, CHUNK_BYTES)
             self._mcap.start("ros2")
             for name, values in metadata.items():
                 self._mcap.add_metadata(name, dict(values))
-            self._file.store(_SEAL)
+            self._file.store(_FOOTER)
         except OSError as error:
             raise self._failure(error) from error
 
@@ -99,19 +103,20 @@ class BagWriter:
         """Add messages, in the order of their times. They are in the file when this returns."""
         try:
             self._file.check_room(sum(len(message.data) for message in messages))
-            self._sound = False
+            self._intact = False
             for topic, time, data in messages:
                 self._mcap.add_message(self._channel(topic), time, data, time)
             self._mcap.flush()
-            self._file.store(_SEAL)
-            self._sound, self._batches = True, self._batches + 1
+            self._file.store(_FOOTER)
+            self._intact = True
+            self._batches += 1
         except OSError as error:
             raise self._failure(error) from error
 
     def close(self) -> None:
         """Add the index, unless it would list messages that the disk did not take."""
         with suppress(OSError):  # the bag is whole without it
-            if self._sound:
+            if self._intact:
                 self._mcap.finish()
                 self._file.store(b"")
         self._file.release()

@@ -9,14 +9,18 @@ import numpy as np
 from tandem.vision.arena import Arena
 from tandem.vision.tracker import Tracking
 
-ROBOT, ANCHOR, FAULT, STRANGER = (60, 230, 60), (70, 180, 255), (255, 70, 70), (190, 190, 190)
+ROBOT = 60, 230, 60
+ANCHOR = 70, 180, 255
+FAULT = 255, 70, 70
+UNLISTED = 190, 190, 190
 
 
 def annotate(image: np.ndarray, tracking: Tracking, arena: Arena) -> np.ndarray:
     """An RGB copy of a grey or RGB image, with each marker outlined and its top edge pointed at."""
     canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image.copy()
     scale = max(canvas.shape[1] / 2400, 0.4)
-    stroke, line_height = math.ceil(2 * scale), round(36 * scale)
+    stroke = math.ceil(2 * scale)
+    line_height = round(36 * scale)
 
     def write(text: str, x: float, y: float, colour: tuple[int, int, int]) -> None:
         font = cv2.FONT_HERSHEY_SIMPLEX
@@ -27,7 +31,7 @@ def annotate(image: np.ndarray, tracking: Tracking, arena: Arena) -> np.ndarray:
 
     names = {robot.id: robot.name for robot in arena.robots}
     for sighting in tracking.sightings:
-        label, colour = names.get(sighting.id, f"id {sighting.id}"), STRANGER
+        label, colour = names.get(sighting.id, f"id {sighting.id}"), UNLISTED
         if sighting.id in tracking.duplicates:
             label, colour = f"{label}: duplicate", FAULT
         elif sighting.id in tracking.anchors:

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
@@ -37,7 +37,7 @@ Radians = Annotated[float, AfterValidator(_radians)]
 
 
 class _Extensible(settings.Settings):
-    """Other programs may add keys to the file. One that resembles ours is taken for a slip."""
+    """Other programs may add keys to the file. One that resembles ours is taken for a typo."""
 
     @classmethod
     def _foreign(cls, key: object) -> bool:
@@ -46,7 +46,7 @@ class _Extensible(settings.Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _skip_foreign_keys(cls, data: Any) -> Any:
+    def _skip_foreign_keys(cls, data: object) -> object:
         if not isinstance(data, Mapping):
             return data
         for key in filter(cls._foreign, data):
@@ -117,7 +117,8 @@ class Arena(_Extensible):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        ids, names = [marker.id for marker in self.markers], [robot.name for robot in self.robots]
+        ids = [marker.id for marker in self.markers]
+        names = [robot.name for robot in self.robots]
         for kind, values in (("id", ids), ("name", names)):
             for value, count in Counter[object](values).items():
                 if count > 1:

@@ -1,16 +1,18 @@
 """A real camera's lens, from a CameraInfo message or a calibration file."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from types import ModuleType
+from typing import Literal, Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.util import files
-from tandem.vision.calibration_layouts import Stated, read_layout
+from tandem.vision.calibration_layouts import CalibrationFields, read_layout
 from tandem.vision.camera import Camera
 
 COEFFICIENT_COUNTS = {
@@ -18,6 +20,9 @@ COEFFICIENT_COUNTS = {
     "rational_polynomial": (8, 12, 14),
     "equidistant": (4,),
 }
+MAX_OFF_CENTRE_WITH_SIZE = 0.2
+MAX_SHAPE_CHANGE = 0.01
+MAX_SIDE = 16384
 MAX_OFF_CENTRE = 0.08
 """Of an image's side. A calibration that states no size is for images whose middle is this near."""
 
@@ -25,8 +30,8 @@ MAX_OFF_CENTRE = 0.08
 class Calibration(settings.Settings):
     """Intrinsics of the raw image, in OpenCV's convention."""
 
-    image_width: int = Field(gt=0, le=16384)
-    image_height: int = Field(gt=0, le=16384)
+    image_width: int = Field(gt=0, le=MAX_SIDE)
+    image_height: int = Field(gt=0, le=MAX_SIDE)
     camera_matrix: tuple[float, ...] = Field(min_length=9, max_length=9)
     distortion_model: Literal["plumb_bob", "rational_polynomial", "equidistant"] = "plumb_bob"
     distortion_coefficients: tuple[float, ...] = ()
@@ -42,12 +47,13 @@ class Calibration(settings.Settings):
             raise ValueError(f"focal lengths {fx:g} and {fy:g} mean uncalibrated; calibrate it")
         if last_row != [0, 0, 1]:
             raise ValueError(f"camera_matrix ends in {last_row}, not 0, 0, 1; give it row by row")
-        if self._off_centre(*self.size) > 0.2:
+        if self._off_centre(*self.size) > MAX_OFF_CENTRE_WITH_SIZE:
             raise ValueError(
                 f"the principal point ({cx:.0f}, {cy:.0f}) is far from the middle of a "
                 f"{self.image_width}x{self.image_height} image; give the size it was calibrated at"
             )
-        count, counts = len(self.distortion_coefficients), COEFFICIENT_COUNTS[self.distortion_model]
+        count = len(self.distortion_coefficients)
+        counts = COEFFICIENT_COUNTS[self.distortion_model]
         if count not in counts:
             raise ValueError(f"{self.distortion_model} takes {counts} coefficients, not {count}")
         if len(self.projection_matrix) not in (0, 12):
@@ -95,12 +101,12 @@ class Calibration(settings.Settings):
                 )
             return self._remapped(width, height, (1, 1), (0, 0))
         across, down = width / self.image_width, height / self.image_height
-        if abs(across / down - 1) > 0.01:
+        if abs(across / down - 1) > MAX_SHAPE_CHANGE:
+            turned = (height, width) == self.size
             raise TandemError(
                 f"the image is {width}x{height} but its calibration is for "
                 f"{self.image_width}x{self.image_height}, another shape; calibrate at this size"
-                + ", from images that no program has turned"
-                * ((height, width) == self.size)
+                + (", from images that no program has turned" if turned else "")
             )
         return self._remapped(width, height, (across, down), (0, 0))
 
@@ -172,41 +178,49 @@ class Calibration(settings.Settings):
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The pixels (..., 2) on which points (..., 3) of the optical frame land."""
-        bent = self._bend((points[..., :2] / points[..., 2:]).reshape(-1, 2))[0]
-        return (bent @ self.matrix[:2, :2].T + self.matrix[:2, 2]).reshape(*points.shape[:-1], 2)
+        distorted = self._distort((points[..., :2] / points[..., 2:]).reshape(-1, 2))[0]
+        return (distorted @ self.matrix[:2, :2].T + self.matrix[:2, 2]).reshape(
+            *points.shape[:-1], 2
+        )
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The rays (..., 3), with z = 1, through pixels (..., 2). NaN where the lens has none."""
-        bent = (pixels.reshape(-1, 2) - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
+        distorted = (pixels.reshape(-1, 2) - self.matrix[:2, 2]) @ np.linalg.inv(
+            self.matrix[:2, :2]
+        ).T
         # Newton's method, because OpenCV's own iteration stops pixels short on a strong barrel.
-        flat = bent.copy()
+        normalised = distorted.copy()
         with np.errstate(all="ignore"):
             for _ in range(30):
-                landed, slopes = self._bend(flat)
-                miss = bent - landed
-                if not (np.abs(miss) > 1e-9).any():
+                projected, jacobian = self._distort(normalised)
+                error = distorted - projected
+                if not (np.abs(error) > 1e-9).any():
                     break
-                (a, b), (c, d) = slopes.transpose(1, 2, 0)
-                step = [d * miss[:, 0] - b * miss[:, 1], a * miss[:, 1] - c * miss[:, 0]]
+                (a, b), (c, d) = jacobian.transpose(1, 2, 0)
+                step = [d * error[:, 0] - b * error[:, 1], a * error[:, 1] - c * error[:, 0]]
                 # Past the radius at which the polynomial folds back, a solution means nothing.
                 unfolded = (a * d > b * c) & (a + d > 0)
-                flat += np.where(unfolded, step / (a * d - b * c), np.nan).T
-        flat[~(np.abs(miss) < 1e-6).all(axis=1)] = np.nan
-        return np.column_stack([flat, np.ones(len(flat))]).reshape(*pixels.shape[:-1], 3)
+                normalised += np.where(unfolded, step / (a * d - b * c), np.nan).T
+        normalised[~(np.abs(error) < 1e-6).all(axis=1)] = np.nan
+        return np.column_stack([normalised, np.ones(len(normalised))]).reshape(
+            *pixels.shape[:-1], 3
+        )
 
-    def _bend(self, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _distort(self, normalised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Distort points (n, 2) of the plane z = 1. Also gives the derivatives (n, 2, 2)."""
-        if not len(flat):
-            return flat, np.empty((0, 2, 2))
-        points, still = np.column_stack([flat, np.ones(len(flat))])[:, None], np.zeros(3)
-        lens, shift = (cv2.fisheye, 11) if self.distortion_model == "equidistant" else (cv2, 3)
-        bent, slopes = lens.projectPoints(points, still, still, np.eye(3), self._coefficients)
-        return bent.reshape(-1, 2), slopes[:, shift : shift + 2].reshape(-1, 2, 2)
+        if not len(normalised):
+            return normalised, np.empty((0, 2, 2))
+        points = np.column_stack([normalised, np.ones(len(normalised))])[:, None]
+        zero = np.zeros(3)
+        distorted, jacobian = self._opencv.projectPoints(
+            points, zero, zero, np.eye(3), self._coefficients
+        )
+        column = 3 if self._opencv is cv2 else 11  # the first column of those by translation
+        return distorted.reshape(-1, 2), jacobian[:, column : column + 2].reshape(-1, 2, 2)
 
     def pixel_map(self, ideal: "Calibration") -> np.ndarray:
         """For each pixel of the pinhole `ideal`, the raw pixel (x, y) that has the same ray."""
-        lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
-        maps = lens.initUndistortRectifyMap(
+        maps = self._opencv.initUndistortRectifyMap(
             self.matrix, self._coefficients, np.eye(3), ideal.matrix, ideal.size, cv2.CV_32FC1
         )
         return np.dstack(maps)
@@ -216,10 +230,13 @@ class Calibration(settings.Settings):
         cx, cy = self.matrix[:2, 2]
         right, bottom = self.image_width - 0.5, self.image_height - 0.5
         edges = np.array([[[-0.5, cy], [right, cy], [cx, -0.5], [cx, bottom]]])
-        lens = cv2.fisheye if self.distortion_model == "equidistant" else cv2
-        rays = lens.undistortPoints(edges, self.matrix, self._coefficients).reshape(4, 2)
+        rays = self._opencv.undistortPoints(edges, self.matrix, self._coefficients).reshape(4, 2)
         angles = np.degrees(np.arctan(rays))
         return float(angles[1, 0] - angles[0, 0]), float(angles[3, 1] - angles[2, 1])
+
+    @property
+    def _opencv(self) -> ModuleType:
+        return cv2.fisheye if self.distortion_model == "equidistant" else cv2
 
     @property
     def _coefficients(self) -> np.ndarray:
@@ -241,33 +258,35 @@ def _holds_one_camera(path: Path) -> bool:
 CALIBRATION_FILE = files.Kind("one camera's calibration", _holds_one_camera)
 
 
-def calibration_from(stated: Stated, source: object) -> Calibration:
+def calibration_from(given: CalibrationFields, source: object) -> Calibration:
     """The lens of the images that arrive: as calibrated, then cut and binned by the driver."""
-    model = stated.distortion_model
-    if not model and stated.fisheye_model is None and len(stated.distortion_coefficients) == 4:
+    model = given.distortion_model
+    if not model and given.fisheye_model is None and len(given.distortion_coefficients) == 4:
         raise TandemError(
             f"{source}: four distortion coefficients can mean two lenses; add the line "
             "'distortion_model: equidistant' for a fisheye, or else 'distortion_model: plumb_bob'"
         )
-    fields = stated.model_dump(include=set(Calibration.model_fields), exclude_none=True)
-    fields["distortion_model"] = model or ("equidistant" if stated.fisheye_model else "plumb_bob")
+    fields = given.model_dump(include=set(Calibration.model_fields), exclude_none=True)
+    fields["distortion_model"] = model or ("equidistant" if given.fisheye_model else "plumb_bob")
     fields["distortion_coefficients"] = _as_model_counts(
-        stated.distortion_coefficients, fields["distortion_model"]
+        given.distortion_coefficients, fields["distortion_model"]
     )
-    size = stated.size
-    if not (size or stated.image_width or stated.image_height):
-        centre = np.nan_to_num([*stated.camera_matrix, *[0] * 6])[[2, 5]]
-        size, fields["size_known"] = np.clip(2 * centre + 1, 1, 16384).round().tolist(), False
+    size = given.size
+    if not (size or given.image_width or given.image_height):
+        centre = np.nan_to_num([*given.camera_matrix, *[0] * 6])[[2, 5]]
+        size = np.clip(2 * centre + 1, 1, MAX_SIDE).round().tolist()
+        fields["size_known"] = False
     if size:
         fields["image_width"], fields["image_height"] = size
-    lens, roi = settings.parse(Calibration, fields, source), stated.roi
+    lens = settings.parse(Calibration, fields, source)
+    roi = given.roi
     try:
         if roi.x_offset or roi.y_offset or roi.width or roi.height:
             width = roi.width or lens.image_width - roi.x_offset
             height = roi.height or lens.image_height - roi.y_offset
             lens = lens.cropped(roi.x_offset, roi.y_offset, width, height)
-        if max(stated.binning_x, stated.binning_y) > 1:
-            lens = lens.binned(stated.binning_x or 1, stated.binning_y or 1)
+        if max(given.binning_x, given.binning_y) > 1:
+            lens = lens.binned(given.binning_x or 1, given.binning_y or 1)
     except TandemError as error:
         raise TandemError(f"{source}: {error}") from error
     return lens
@@ -285,7 +304,7 @@ def _as_model_counts(coefficients: list[float], model: str) -> list[float]:
 def write_calibration(path: Path, calibration: Calibration, camera_name: str = "camera") -> None:
     """Write the file that ROS camera drivers load through `camera_info_url`."""
 
-    def matrix(values: Any, rows: int) -> dict[str, Any]:
+    def matrix(values: ArrayLike, rows: int) -> dict[str, object]:
         data = np.ravel(values).astype(float).tolist()
         return {"rows": rows, "cols": len(data) // rows, "data": data}
 

@@ -27,7 +27,7 @@ _MODELS = {
 """Other tools' names for ROS's distortion models."""
 
 
-def _numbers(matrix: Any) -> Any:
+def _numbers(matrix: object) -> object:
     """A matrix's entries, whether it comes as `rows`, `cols` and `data` or as plain lists."""
     if isinstance(matrix, dict):
         matrix = {str(key).lower(): value for key, value in matrix.items()}.get("data", matrix)
@@ -55,7 +55,7 @@ class Region(BaseModel):
     height: int = Field(0, ge=0)
 
 
-class Stated(BaseModel):
+class CalibrationFields(BaseModel):
     """What a file or a CameraInfo says. Each key as ROS writes it, then as others spell it."""
 
     image_width: int | None = _named("image_width width", None)
@@ -78,7 +78,7 @@ class Stated(BaseModel):
         return model and _MODELS.get(model.strip().lower(), model)
 
 
-def read_layout(source: Path) -> Stated:
+def read_layout(source: Path) -> CalibrationFields:
     """What a calibration file says, in whichever layout its contents show."""
     data = files.read_bytes(source, MAX_FILE_BYTES)
     if zipfile.is_zipfile(io.BytesIO(data)):
@@ -102,7 +102,7 @@ def read_layout(source: Path) -> Stated:
             keys = _kalibr(keys[cameras[0]], f"{source}: {cameras[0]}")
         elif "radialdistortion" in keys or "mappingcoefficients" in keys:
             keys = _matlab(keys, source)
-    return settings.parse(Stated, keys, source)
+    return settings.parse(CalibrationFields, keys, source)
 
 
 def _check_one(cameras: list[str], source: object) -> None:
@@ -192,7 +192,7 @@ class _KalibrCamera(BaseModel, extra="allow"):
     intrinsics: list[float]
 
 
-def _kalibr(keys: Any, source: object) -> dict[str, Any]:
+def _kalibr(keys: object, source: object) -> dict[str, Any]:
     if isinstance(keys, dict):
         keys = {str(key).lower(): value for key, value in keys.items()}
     camera = settings.parse(_KalibrCamera, keys, source)

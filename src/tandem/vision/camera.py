@@ -59,14 +59,14 @@ class Camera(Settings):
         return (
             f"{self.view} view, {self.width}x{self.height}, {self.fov_deg:.1f} degrees across, "
             f"{self.mount_ahead:g} m ahead and {self.mount_height:g} m up"
-            + f", pitched {self.pitch_deg:g} degrees"
-            * bool(self.pitch_deg)
+            + (f", pitched {self.pitch_deg:g} degrees" if self.pitch_deg else "")
         )
 
 
 def looking(yaw: float, dip: float) -> np.ndarray:
     """The axes of a camera that has turned left from x by `yaw`, and then down by `dip`."""
-    cos, sin, level, down = math.cos(yaw), math.sin(yaw), math.cos(dip), math.sin(dip)
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    level, down = math.cos(dip), math.sin(dip)
     return np.array(
         [[sin, -cos * down, cos * level], [-cos, -sin * down, sin * level], [0, -level, -down]]
     )

@@ -31,7 +31,8 @@ class Rectifier:
     """
 
     def __init__(self, source: Calibration, camera: Camera) -> None:
-        found, needed = source.fov_deg(), (camera.fov_deg, camera.vertical_fov_deg)
+        found = source.fov_deg()
+        needed = camera.fov_deg, camera.vertical_fov_deg
         if min(np.divide(found, needed)) < 1 - MAX_SHORTFALL:
             raise NarrowCameraError(
                 f"the camera sees {found[0]:.1f} x {found[1]:.1f} degrees but the policy needs "
@@ -41,7 +42,7 @@ class Rectifier:
         self._size = (camera.width, camera.height)
         # Half a pixel is within any calibration's error, and resampling by it would only blur.
         shift = source.pixel_map(ideal) - ideal.pixel_map(ideal)
-        same_size = (source.image_width, source.image_height) == self._size
+        same_size = source.size == self._size
         self.already_ideal = same_size and np.abs(shift).max() < 0.51
         # Sampling finely and then averaging keeps a large image from aliasing.
         fine = min(math.ceil(source.matrix[0, 0] / camera.focal_length - 0.1), MAX_OVERSAMPLING)

@@ -21,6 +21,7 @@ from tandem.util import files
 from tandem.vision.calibrator import board
 from tandem.vision.markers import dictionaries
 
+MM_PER_INCH = 25.4
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4)}
 EDGE, FOOT = 10.0, 26.0
 """Kept clear at the sides and top, which printers cannot reach, and below for the caption."""
@@ -43,18 +44,19 @@ class Booklet:
     """The pages of one PDF. Each has a caption, and a ruler to check the printer's scale by."""
 
     def __init__(self, pdf: PdfPages, paper: str) -> None:
-        self._pdf, self.paper = pdf, np.array(PAPERS[paper])
-        self.room = self.paper - (2 * EDGE, EDGE + FOOT)
+        self._pdf = pdf
+        self.paper = np.array(PAPERS[paper])
+        self.printable = self.paper - (2 * EDGE, EDGE + FOOT)
 
     @contextmanager
     def page(self, caption: str, centre: Sequence[float] = (0, 0)) -> Iterator[Axes]:
         """Axes that put the drawing's point `centre` in the middle of the room."""
-        figure = Figure(figsize=tuple(self.paper / 25.4))
+        figure = Figure(figsize=tuple(self.paper / MM_PER_INCH))
         foot = self._axes(figure, np.zeros(2))
         _write(foot, (EDGE, 16), caption)
         _write(foot, (EDGE + 103, 10), "100 mm. Print at actual size (100%), not 'fit to page'.")
         foot.add_patch(Rectangle((EDGE, 10), 100, 1.5, color="black", linewidth=0))
-        yield self._axes(figure, np.subtract(centre, self.room / 2 + (EDGE, FOOT)))
+        yield self._axes(figure, np.subtract(centre, self.printable / 2 + (EDGE, FOOT)))
         self._pdf.savefig(figure)
 
     def _axes(self, figure: Figure, origin: np.ndarray) -> Axes:
@@ -68,11 +70,11 @@ class Booklet:
 
         Only the tiles that hold one of the points `paper` (n, 2) are printed.
         """
-        counts = np.ceil(2 * np.abs(paper).max(axis=0) / self.room)
-        places = np.minimum((paper * (1, -1)) / self.room + counts / 2, counts - 1).astype(int)
+        counts = np.ceil(2 * np.abs(paper).max(axis=0) / self.printable)
+        places = np.minimum((paper * (1, -1)) / self.printable + counts / 2, counts - 1).astype(int)
         centres = {
             f"row {row + 1}, column {column + 1}": ((column, row) - (counts - 1) / 2)
-            * self.room
+            * self.printable
             * (1, -1)
             for row, column in np.unique(places[:, ::-1], axis=0)
         }
@@ -81,15 +83,15 @@ class Booklet:
             scale = 1 / max(counts.max(), 2)
             _fill(axes, ink.transformed(Affine2D().scale(scale)), colour="0.8")
             for label, centre in centres.items():
-                _frame(axes, centre * scale, self.room * scale)
+                _frame(axes, centre * scale, self.printable * scale)
                 _write(axes, centre * scale, label.replace(", ", "\n"), ha="center", va="center")
         for label, centre in centres.items():
-            (left, bottom), (right, top) = centre - self.room / 2, centre + self.room / 2
+            (left, bottom), (right, top) = centre - self.printable / 2, centre + self.printable / 2
             extent = f"x {left:.0f} to {right:.0f} mm, y {bottom:.0f} to {top:.0f} mm"
             with self.page(f"{name}: {label}; {extent}", centre) as axes:
-                _frame(axes, centre, self.room)
+                _frame(axes, centre, self.printable)
                 _write(axes, (left + 2, bottom + 2), label, color=FAINT, zorder=0)
-                corner, size = (left - BLEED, bottom - BLEED), self.room + 2 * BLEED
+                corner, size = (left - BLEED, bottom - BLEED), self.printable + 2 * BLEED
                 _fill(axes, ink).set_clip_path(Rectangle(corner, *size, transform=axes.transData))
 
 
@@ -109,14 +111,14 @@ def write_markers(path: Path, paper: str, dictionary: str, cards: Sequence[Card]
     with _booklet(path, paper) as booklet:
         by_size = sorted(cards, key=lambda card: -card.size)
         for size, group in itertools.groupby(by_size, lambda card: 1000 * card.size):
-            alike = list(group)
+            same_size = list(group)
             margin = size / cells
             width = size + 2 * margin
             # The margin is blank, so at the sides it may run on to the paper's edge.
-            if size > booklet.room[0] or size + 1.5 * margin > booklet.paper[0]:
+            if size > booklet.printable[0] or size + 1.5 * margin > booklet.paper[0]:
                 ticks = np.linspace(-width / 2, width / 2, 50)
                 square = np.reshape(np.meshgrid(ticks, ticks), (2, -1)).T
-                for card in alike:
+                for card in same_size:
                     booklet.tiles(_label(card), _marker(dictionary, card.id, size), square)
                 continue
             pitch = np.array([max(width, 30), width]) + 2
@@ -126,10 +128,10 @@ def write_markers(path: Path, paper: str, dictionary: str, cards: Sequence[Card]
                 "ha": "center",
                 "va": "top",
             }
-            columns, rows = np.maximum(booklet.room // pitch, 1).astype(int)
-            for first in range(0, len(alike), columns * rows):
+            columns, rows = np.maximum(booklet.printable // pitch, 1).astype(int)
+            for first in range(0, len(same_size), columns * rows):
                 with booklet.page(caption) as axes:
-                    for index, card in enumerate(alike[first : first + columns * rows]):
+                    for index, card in enumerate(same_size[first : first + columns * rows]):
                         row, column = divmod(index, columns)
                         x, y = pitch * (column - (columns - 1) / 2, (rows - 1) / 2 - row)
                         _fill(axes, _marker(dictionary, card.id, size, x, y))
@@ -178,5 +180,7 @@ def _frame(axes: Axes, centre: np.ndarray, size: np.ndarray) -> None:
     axes.add_patch(Rectangle(corner, *size, fill=False, color=FAINT, linewidth=0.3, zorder=0))
 
 
-def _write(axes: Axes, place: Any, text: str, size: float = 7.5, **style: Any) -> None:
+def _write(
+    axes: Axes, place: Sequence[float] | np.ndarray, text: str, size: float = 7.5, **style: Any
+) -> None:
     axes.text(place[0], place[1], text, size=size, parse_math=False, **style)

@@ -10,14 +10,15 @@ import numpy as np
 
 from tandem.vision.arena import SQUARE, Arena, RobotMarker
 from tandem.vision.calibration import Calibration
-from tandem.vision.extrinsics.anchoring import Anchoring, Fix
+from tandem.vision.extrinsics.anchoring import Anchoring, CameraEstimate
 from tandem.vision.extrinsics.camera_pose import AnchorView, CameraPose
 from tandem.vision.markers.alignment import side_lengths
-from tandem.vision.markers.detection import MIRRORED, Detector, Sighting
+from tandem.vision.markers.detection import MIRRORED, MarkerDetector, Sighting
 
-MAX_SIZE_ERROR, MAX_SIZE_ERROR_SCALED = 0.03, 0.01
-"""How much larger or smaller than its `size` a marker may seem. The second is for a calibration
-made at another image size, since the camera may well have cropped its picture and not scaled it."""
+MAX_SIZE_ERROR = 0.03
+"""How much larger or smaller than its `size` a marker may seem."""
+MAX_SIZE_ERROR_SCALED = 0.01
+"""With a calibration for another image size: the camera may have cropped, and not scaled."""
 SIZE_NOISE_PX = 0.15
 MAX_SHIFT_MM = 10.0
 """A marker that seems the wrong size gives no pose, if the cause may shift it by more than this."""
@@ -75,9 +76,11 @@ class Tracker:
     def __init__(self, arena: Arena, calibration: Calibration, rectified: bool = False) -> None:
         self.arena = arena
         self._calibration = calibration.rectified() if rectified else calibration
-        self.detector = Detector(arena.dictionary)
-        self._lens, self._anchoring = self._calibration, Anchoring(arena)
-        self._unfixed, self._mirrored = 0, False
+        self.detector = MarkerDetector(arena.dictionary)
+        self._lens = self._calibration
+        self._anchoring = Anchoring(arena)
+        self._images_without_pose = 0
+        self._mirrored = False
 
     def track(self, image: np.ndarray) -> Tracking:
         """Track in a uint8 image, grey (H, W) or RGB (H, W, 3).
@@ -90,53 +93,61 @@ class Tracker:
             self._anchoring = Anchoring(self.arena)
         sightings = self.detector(grey, self._lens)
         counts = Counter(sighting.id for sighting in sightings)
-        once = {sighting.id: sighting.corners for sighting in sightings if counts[sighting.id] == 1}
+        unique = {
+            sighting.id: sighting.corners for sighting in sightings if counts[sighting.id] == 1
+        }
         duplicates = tuple(marker.id for marker in self.arena.markers if counts[marker.id] > 1)
-        anchors = {anchor.id: once[anchor.id] for anchor in self.arena.anchors if anchor.id in once}
+        anchors = {
+            anchor.id: unique[anchor.id] for anchor in self.arena.anchors if anchor.id in unique
+        }
 
-        fix, bumped = self._anchoring.update(self._lens, anchors)
+        estimate, bumped = self._anchoring.update(self._lens, anchors)
         problems = [
             f"id {id_} is seen {counts[id_]} times, so it is not used" for id_ in duplicates
         ]
-        self._unfixed = 0 if fix.camera else self._unfixed + 1
-        if self._unfixed % MIRROR_EVERY == 1:
+        self._images_without_pose = 0 if estimate.camera else self._images_without_pose + 1
+        if self._images_without_pose % MIRROR_EVERY == 1:
             self._mirrored = self._anchors_in(cv2.flip(grey, 1)) > len(anchors)
-        problems += [MIRRORED] if self._unfixed and self._mirrored else fix.problems
+        problems += (
+            [MIRRORED] if self._images_without_pose and self._mirrored else estimate.problems
+        )
         poses: dict[str, Pose] = {}
-        fit_mm = fix.fit_mm
-        if fix.camera:
-            lens = self._lens.rectified() if fix.rectified else self._lens
-            if used := [a for a in self.arena.anchors if a.id in anchors and a.id in fix.used]:
+        fit_mm = estimate.fit_mm
+        if estimate.camera:
+            lens = self._lens.rectified() if estimate.rectified else self._lens
+            if used := [a for a in self.arena.anchors if a.id in anchors and a.id in estimate.used]:
                 pixels = np.array([anchors[anchor.id] for anchor in used])
-                fit_mm = AnchorView(lens, used, pixels).fit_mm(fix.camera)
-            poses, doubts = self._place(fix, lens, once)
-            problems += doubts
+                fit_mm = AnchorView(lens, used, pixels).fit_mm(estimate.camera)
+            poses, size_problems = self._locate_robots(estimate, lens, unique)
+            problems += size_problems
         return Tracking(
             poses=poses,
             sightings=tuple(sightings),
             duplicates=duplicates,
             anchors=tuple(anchors),
             anchor_fit_mm=fit_mm,
-            camera=fix.camera,
+            camera=estimate.camera,
             bumped=bumped,
             problems=tuple(problems),
         )
 
-    def _place(
-        self, fix: Fix, lens: Calibration, seen: dict[int, np.ndarray]
+    def _locate_robots(
+        self, estimate: CameraEstimate, lens: Calibration, seen: dict[int, np.ndarray]
     ) -> tuple[dict[str, Pose], list[str]]:
         """The poses that can be trusted, and the problems with markers' sizes."""
-        assert fix.camera
+        assert estimate.camera
         robots = [robot for robot in self.arena.robots if robot.id in seen]
         all_rays = lens.rays(np.reshape([seen[robot.id] for robot in robots], (-1, 4, 2)))
-        poses, problems, trusted = {}, [], True
+        poses = {}
+        problems = []
+        trusted = True
         for robot, rays in zip(robots, all_rays, strict=True):
-            corners = fix.camera.cut(rays, robot.height)
+            corners = estimate.camera.intersect(rays, robot.height)
             if not np.isfinite(corners).all():
                 continue
-            outward = corners.mean() - complex(*fix.camera.position[:2])
+            outward = corners.mean() - complex(*estimate.camera.position[:2])
             size = _size_across(corners, outward)
-            if error := self._size_error(size / robot.size, fix, seen[robot.id]):
+            if error := self._size_error(size / robot.size, estimate, seen[robot.id]):
                 problems.append(self._size_problem(robot, size))
             if 1000 * error * abs(outward) <= MAX_SHIFT_MM:
                 poses[robot.name] = _pose(robot, corners)
@@ -152,13 +163,15 @@ class Tracker:
     def _scaled(self) -> bool:
         return self._calibration.size_known and self._lens.size != self._calibration.size
 
-    def _size_error(self, scale: float, fix: Fix, pixels: np.ndarray) -> float:
+    def _size_error(self, scale: float, estimate: CameraEstimate, pixels: np.ndarray) -> float:
         """How far `scale` is from 1, or zero if noise or the anchors' printer explains that.
 
         A wrong height or focal length scales the marker and its distance from the camera alike.
         """
-        error = max(scale - max(1, fix.print_scale), min(1, fix.print_scale) - scale)
-        strict = self._scaled and len(fix.used) > 2  # two anchors leave the scale itself in doubt
+        error = max(scale - max(1, estimate.print_scale), min(1, estimate.print_scale) - scale)
+        strict = (
+            self._scaled and len(estimate.used) > 2
+        )  # two anchors leave the scale itself in doubt
         allowed = MAX_SIZE_ERROR_SCALED if strict else MAX_SIZE_ERROR
         return error if error > allowed + SIZE_NOISE_PX / side_lengths(pixels).mean() else 0.0
 

@@ -17,7 +17,8 @@ from tandem.util import files
 if TYPE_CHECKING:
     from tandem.vision.calibrator.calibrating import Calibrator
 
-LOOKS_PER_SECOND = 4
+CAMERA_SECONDS = 60
+SEARCHES_PER_SECOND = 4
 """Once there are enough views. Until then every frame counts, since a clip may be short."""
 
 
@@ -65,7 +66,8 @@ def calibrate(
     if (size or seconds is not None) and not any(map(is_camera, sources)):
         raise TandemError("--size and --seconds are for a camera; with files, leave them out")
     calibrator = Calibrator()
-    mode, seconds = (int(asked[1]), int(asked[2])), 60 if seconds is None else seconds
+    mode = int(asked[1]), int(asked[2])
+    seconds = CAMERA_SECONDS if seconds is None else seconds
     with meter(desc="looking for the board", unit="frame") as progress:
         for source in _expand(sources):
             _collect(calibrator, source, topic, mode, seconds, progress.update)
@@ -115,7 +117,8 @@ def _collect(
     from tandem.vision.video.footage import open_frames
 
     with open_frames(source, topic, size=size) as frames:
-        live, due = frames.kind == "camera", 0.0
+        live = frames.kind == "camera"
+        due = 0.0
         if live:
             typer.echo(f"Move and tilt the board for {seconds:g} s, or until Ctrl-C.", err=True)
         with suppress(KeyboardInterrupt) if live else nullcontext():
@@ -126,6 +129,6 @@ def _collect(
                     count()
                 if frame.seconds < due and calibrator.views >= MAX_VIEWS:
                     continue
-                due = frame.seconds + 1 / LOOKS_PER_SECOND
+                due = frame.seconds + 1 / SEARCHES_PER_SECOND
                 if calibrator.add(frame.image, source) and live:
                     typer.echo(f"{calibrator.views} views", err=True)

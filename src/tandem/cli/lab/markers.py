@@ -13,7 +13,8 @@ from tandem.util import files
 if TYPE_CHECKING:
     from tandem.vision.arena import Arena
 
-NOTHING = files.Kind("empty", lambda _: False)
+USUAL_SIZE = 0.12
+NEVER_REPLACED = files.Kind("empty", lambda _: False)
 """An arena file holds measurements, so none is ever replaced."""
 
 
@@ -57,12 +58,14 @@ def markers(
         raise TandemError("--new-arena and --scenario set the ids and sizes; leave those out")
     if size is not None and not 0.01 <= size <= 2:
         raise TandemError(f"--size is {size:g}; give metres, from 0.01 to 2")
-    layout = read_arena(arena) if arena else _of(scenario) if scenario else usual_arena()
+    layout = read_arena(arena) if arena else _arena_of(scenario) if scenario else usual_arena()
     if arena or new_arena or scenario:
         cards = [printing.Card(anchor.id, anchor.size, "anchor") for anchor in layout.anchors]
         cards += [printing.Card(robot.id, robot.size, robot.name) for robot in layout.robots]
     else:
-        sizes = dict.fromkeys(ids, 0.12) if ids else {one.id: one.size for one in layout.markers}
+        sizes = (
+            dict.fromkeys(ids, USUAL_SIZE) if ids else {one.id: one.size for one in layout.markers}
+        )
         cards = [printing.Card(id_, size or usual) for id_, usual in sizes.items()]
     try:
         dictionary = dictionaries.proper_name(dictionary or layout.dictionary)
@@ -72,7 +75,7 @@ def markers(
 
     written = {name: out / f"{name}.pdf" for name in ("markers", "board", "line")}
     printouts = [(path, files.PRINTOUT) for path in written.values()]
-    files.check_outputs([*printouts, (new_arena, NOTHING)], [arena])
+    files.check_outputs([*printouts, (new_arena, NEVER_REPLACED)], [arena])
     if new_arena:
         text = arena_text(layout.model_copy(update={"dictionary": dictionary}))
         files.write_bytes(written.setdefault("arena", new_arena), text.encode())
@@ -83,7 +86,7 @@ def markers(
     show(written, f"{listed}\nPrint at 100%, and check the 100 mm bar with a ruler.", as_json)
 
 
-def _of(scenario: str) -> "Arena":
+def _arena_of(scenario: str) -> "Arena":
     from tandem.scenarios.loading import load_scenario, resolve
 
     return resolve(load_scenario(scenario, {})).default_arena

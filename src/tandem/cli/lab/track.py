@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,11 +15,9 @@ from tandem.util import files
 from tandem.util.spreadsheets import inert
 
 if TYPE_CHECKING:
-    from tandem.vision.arena import Arena
-    from tandem.vision.calibration import Calibration
-    from tandem.vision.sources import FrameSource
-    from tandem.vision.tracker import Tracking
-    from tandem.vision.video.bag_frames import BagFrames
+    import numpy as np
+
+    from tandem.vision.tracker import Tracker, Tracking
 
 TopicOption = Annotated[
     str | None, typer.Option(help="A bag's image topic, if it has several cameras.")
@@ -52,9 +50,11 @@ def track(
 ) -> None:
     """Find each robot's x, y and yaw. Of several frames, the result is the last one's."""
     from tandem.util.meter import meter
+    from tandem.view.description import stored_description
     from tandem.vision.annotation import annotate
     from tandem.vision.arena import read_arena
     from tandem.vision.calibration import read_calibration
+    from tandem.vision.sources import FrameSource
     from tandem.vision.tracker import Tracker
     from tandem.vision.video.footage import check_topic, open_frames
     from tandem.vision.video.recording import recording
@@ -64,27 +64,32 @@ def track(
     check_topic(topic, [source])
     layout = read_arena(arena) if arena else None
     lens = read_calibration(calibration) if calibration else None
-    given = " and ".join(str(file) for file in (arena, calibration) if file)
     fault = None
     with ExitStack() as stack:
         frames = open_frames(source, topic, overhead=True, size=lens.size if lens else None)
         stack.callback(frames.close)
-        layout, lens = _completed(frames, layout, lens)
-        tracker = Tracker(layout, lens, rectified or getattr(frames, "rectified", False))
+        if not isinstance(frames, FrameSource):  # a bag may have what was not given
+            layout = layout or stored_description(frames.bag.metadata, frames.bag.path).arena
+            lens = lens or frames.lens()
+            rectified |= frames.rectified
+        if not layout:
+            raise TandemError(f"{source} needs --arena; `tandem markers --new-arena` starts one")
+        if not lens:
+            raise TandemError(f"{frames.name} needs --calibration; `tandem calibrate` makes one")
+        tracker = Tracker(layout, lens, rectified)
         log = _Log([robot.name for robot in layout.robots])
         if seconds is not None and frames.kind == "image":
             raise TandemError(f"--seconds is for a video or a camera, and {source} is an image")
-        film = annotated and stack.enter_context(recording(annotated, frames.fps))
+        write_frame = annotated and stack.enter_context(recording(annotated, frames.fps))
         write_rows = table and stack.enter_context(_pose_table(table))
         try:
             for frame in frames if frames.kind == "camera" else meter(frames, unit="frame"):
                 if seconds is not None and frame.seconds > seconds:
                     break
-                with _naming(f"{source}, with {calibration or 'its CameraInfo'}"):
-                    tracking = tracker.track(frame.image)
+                tracking = _track(tracker, frame.image, source, calibration)
                 log.add(tracking, frame.seconds, frames.kind)
-                if film:
-                    film(annotate(frame.image, tracking, layout))
+                if write_frame:
+                    write_frame(annotate(frame.image, tracking, layout))
                 if write_rows:
                     write_rows(tracking, frame.seconds)
         except (KeyboardInterrupt, TandemError) as error:
@@ -96,24 +101,9 @@ def track(
     if fault:
         raise fault
     if not log.ever_anchored:
-        raise TandemError(f"{source}{', with ' * bool(given)}{given}: {log.last.problems[-1]}")
-
-
-def _completed(
-    frames: "FrameSource | BagFrames", layout: "Arena | None", lens: "Calibration | None"
-) -> tuple["Arena", "Calibration"]:
-    """With what a bag has, in place of what was not given."""
-    from tandem.view.description import stored_description
-    from tandem.vision.sources import FrameSource
-
-    if not isinstance(frames, FrameSource):
-        layout = layout or stored_description(frames.bag.metadata, frames.bag.path).arena
-        lens = lens or frames.lens()
-    if not layout:
-        raise TandemError(f"{frames.name} needs --arena; `tandem markers --new-arena` starts one")
-    if not lens:
-        raise TandemError(f"{frames.name} needs --calibration; `tandem calibrate` makes that file")
-    return layout, lens
+        given = " and ".join(str(file) for file in (arena, calibration) if file)
+        inputs = f"{source}, with {given}" if given else source
+        raise TandemError(f"{inputs}: {log.last.problems[-1]}")
 
 
 class _Log:
@@ -122,9 +112,11 @@ class _Log:
     last: "Tracking"
 
     def __init__(self, names: list[str]) -> None:
-        self.frames, self.ever_anchored = 0, False
-        self._seen, self._bumps = dict.fromkeys(names, 0), 0
-        self._told: set[str] = set()
+        self.frames = 0
+        self.ever_anchored = False
+        self._seen = dict.fromkeys(names, 0)
+        self._bumps = 0
+        self._reported: set[str] = set()
         self._status_due = 0.0
 
     def add(self, tracking: "Tracking", seconds: float, kind: str) -> None:
@@ -134,17 +126,19 @@ class _Log:
         self._bumps += tracking.bumped
         for name in tracking.poses:
             self._seen[name] += 1
-        news = ["the camera was bumped"] if tracking.bumped else []
+        lines = ["the camera was bumped"] if tracking.bumped else []
         if kind != "image" or tracking.camera:
-            news += [problem for gist, problem in tracking.gists.items() if gist not in self._told]
-            self._told.update(tracking.gists)
+            lines += [
+                problem for gist, problem in tracking.gists.items() if gist not in self._reported
+            ]
+            self._reported.update(tracking.gists)
         if kind == "camera" and seconds >= self._status_due:
             self._status_due = seconds + 1
-            news.append("; ".join(map(self._robot, self._seen)))
-        for line in news:
+            lines.append("; ".join(map(self._robot, self._seen)))
+        for line in lines:
             typer.echo(line if kind == "image" else f"{seconds:.2f} s: {line}", err=True)
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> dict[str, object]:
         last = self.last
         return {
             "robots": {name: pose._asdict() for name, pose in last.poses.items()},
@@ -177,12 +171,11 @@ class _Log:
         return f"{name}: x {pose.x:.4f} m, y {pose.y:.4f} m, yaw {math.degrees(pose.yaw):.1f} deg"
 
 
-@contextmanager
-def _naming(inputs: str) -> Iterator[None]:
+def _track(tracker: "Tracker", image: "np.ndarray", source: str, file: Path | None) -> "Tracking":
     try:
-        yield
+        return tracker.track(image)
     except TandemError as error:
-        raise TandemError(f"{inputs}: {error}") from error
+        raise TandemError(f"{source}, with {file or 'its CameraInfo'}: {error}") from error
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Hearing whichever topics a run has, as bytes, in the order in which they arrive."""
+"""Subscribing to all of a run's topics, as bytes, in the order in which they arrive."""
 
 import functools
 import importlib
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from operator import itemgetter
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from tandem.bags.topics import VELOCITIES, Message, Topic
 from tandem.nodes.base import Inbox, TandemNode
@@ -27,21 +28,25 @@ class Listener:
     """
 
     def __init__(self, node: TandemNode, simulated: bool, depth: Callable[[Topic], int]) -> None:
-        self._node, self._simulated, self._depth = node, simulated, depth
+        self._node = node
+        self._simulated = simulated
+        self._depth = depth
         self._inboxes: dict[str, tuple[Topic, Inbox]] = {}
-        self._ends: dict[str, tuple[int, int]] = {}
+        self._endpoint_counts: dict[str, tuple[int, int]] = {}
         self._waiting: list[tuple[int, Topic, bytes]] = []
         self.time = SECOND if simulated else time.time_ns()
         """The run's: by /clock in a simulation. It never runs backwards."""
 
-    def look(self) -> None:
+    def discover(self) -> None:
         """Subscribe to what is new, as closely as all its publishers allow."""
         node = self._node
         for name, _ in node.get_topic_names_and_types():
-            ends = node.count_publishers(name), node.count_subscribers(name)
-            if ends == self._ends.get(name):  # asking who they are takes a hundred times as long
+            counts = node.count_publishers(name), node.count_subscribers(name)
+            if counts == self._endpoint_counts.get(
+                name
+            ):  # asking who they are takes a hundred times as long
                 continue
-            self._ends[name] = ends
+            self._endpoint_counts[name] = counts
             known, inbox = self._inboxes.get(name, (None, None))
             if not (topic := self._offered(name, known)) or topic == known:
                 continue
@@ -58,7 +63,9 @@ class Listener:
     def take(self) -> list[Message]:
         began = time.time_ns()
         self._collect()
-        ended, waiting, messages = time.time_ns(), self._waiting, []
+        ended = time.time_ns()
+        waiting = self._waiting
+        messages = []
         # What came while the inboxes were being emptied may have overtaken something.
         self._waiting = [one for one in waiting if began < one[0] <= ended]
         for arrived, topic, data in sorted(waiting, key=itemgetter(0)):
@@ -93,10 +100,10 @@ class Listener:
             and all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers),
         )
 
-    def _wanted(self, name: str, publishers: list) -> Topic | None:
+    def _wanted(self, name: str, publishers: list[TopicEndpointInfo]) -> Topic | None:
         subscribers = self._node.get_subscriptions_info_by_topic(name)
         if any(one.node_name == _UNNAMED for one in (*publishers, *subscribers)):
-            del self._ends[name]  # to ask again, when DDS has learned whose it is
+            del self._endpoint_counts[name]  # to ask again, when DDS has learned whose it is
         ours = [one for one in publishers if one.node_name in NODES]
         ours += [one for one in subscribers if one.node_name in NODES.keys() - set(ONLOOKERS)]
         if not ours or (name == _COSTLY and not subscribers):

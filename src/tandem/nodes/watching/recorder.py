@@ -26,11 +26,11 @@ from tandem.view.description import METADATA, Description
 
 PERIOD = 0.25
 """Seconds between batches. A kill loses the last one or two."""
-LINGERING = 3.0
-"""Seconds for nodes in other processes to say their last."""
+FINAL_WAIT = 3.0
+"""Seconds to wait for the last messages of nodes in other processes."""
 
 
-class Identity(Settings):
+class PolicyIdentity(Settings):
     robot: str
     file: str | None = None
     sha256: str | None = None
@@ -44,7 +44,7 @@ class RecorderParameters(Settings):
     """What `tandem view` needs besides the topics."""
     scenario: str = "{}"
     """In JSON, to be stored."""
-    policies: tuple[Identity, ...] = ()
+    policies: tuple[PolicyIdentity, ...] = ()
     """Whose identities to store."""
     limit_mb: float = Field(0.0, ge=0)
     """The greatest size; 0 is no limit."""
@@ -72,7 +72,8 @@ class RecorderNode(TandemNode[RecorderParameters]):
         simulated = given.run.simulated
         self._recording = Recording(bag, given.limit_mb, given.camera_mb_per_second, simulated)
         self._listener = Listener(self, simulated, self._depth)
-        self._announced, self._commanded = False, set[Topic]()
+        self._announced = False
+        self._commanded: set[Topic] = set()
         self.get_logger().info(f"recording to {bag.path}")
         self._record()
         self.every(PERIOD, self._record)
@@ -80,23 +81,26 @@ class RecorderNode(TandemNode[RecorderParameters]):
     def finish(self) -> None:
         if not self._recording:
             return
-        deadline = time.monotonic() + LINGERING
-        while self.settings.nodes and self._others() and time.monotonic() < deadline:
+        deadline = time.monotonic() + FINAL_WAIT
+        while self.settings.nodes and self._count_other_nodes() and time.monotonic() < deadline:
             time.sleep(0.05)
         self._recording.add(self._listener.take())
         self._recording.close()
-        self._tell(self._recording)
+        self._report_status(self._recording)
 
     def outcome(self) -> Result:
         if not self._recording:
             return Result(recording_fault=self._fault)
-        path, fault = Result(recording=self._recording.bag.path), self._recording.fault
-        return Result.joined([path, Result(recording_fault=fault)]) if fault else path
+        path = self._recording.bag.path
+        if fault := self._recording.fault:
+            return Result(recording=path, recording_fault=fault)
+        return Result(recording=path)
 
     def _path(self) -> Path:
-        out, task = Path(self.settings.out), self.settings.run.title.partition(" ")[0] or "run"
+        out = Path(self.settings.out)
         if out.suffix == ".mcap":
             return out
+        task = self.settings.run.title.partition(" ")[0] or "run"
         return out / f"{task}-{files.moment()}.mcap"
 
     def _metadata(self) -> dict[str, str]:
@@ -111,16 +115,16 @@ class RecorderNode(TandemNode[RecorderParameters]):
     def _depth(self, topic: Topic) -> int:
         return 30 if topic.kind in IMAGES and not self.settings.run.simulated else 2000
 
-    def _others(self) -> int:
+    def _count_other_nodes(self) -> int:
         names = (one.node_name for one in self.get_publishers_info_by_topic("/diagnostics"))
         return sum(name in NODES and name not in ONLOOKERS for name in names)
 
     def _record(self) -> None:
         assert self._recording
-        self._listener.look()
+        self._listener.discover()
         messages = self._listener.take()
         self._recording.add(messages)
-        self._tell(self._recording)
+        self._report_status(self._recording)
         if not self._announced and self._has_found_all(messages):
             self._announced = True
             path = String(data=str(self._recording.bag.path))
@@ -131,17 +135,19 @@ class RecorderNode(TandemNode[RecorderParameters]):
         given = self.settings
         if not (given.nodes and given.run.simulated):
             return True
-        found = self._others() >= given.nodes and len(self._commanded) >= len(given.run.robots)
+        found = self._count_other_nodes() >= given.nodes and len(self._commanded) >= len(
+            given.run.robots
+        )
         self._commanded |= {one.topic for one in messages if one.topic.kind in VELOCITIES}
         return found
 
-    def _tell(self, recording: Recording) -> None:
+    def _report_status(self, recording: Recording) -> None:
         size = f"{recording.bag.final_size / MB:.1f}"
         message = recording.fault or f"recording to {recording.bag.path.name}"
         self.report(WARN if recording.fault else OK, message, megabytes=size)
 
 
-def _identity(policy: Identity) -> dict[str, str]:
+def _identity(policy: PolicyIdentity) -> dict[str, str]:
     if not policy.file:
         return {"sha256": policy.sha256 or ""}
     path = Path(policy.file)

@@ -86,7 +86,7 @@ class ViewerNode(TandemNode[ViewerParameters]):
         self._note.content = f'<div style="font-size: 13px; padding: 0 1em">{escape(text)}</div>'
 
     def _show(self) -> None:
-        self._listener.look()
+        self._listener.discover()
         for message in self._listener.take():
             if message.topic.name != CLOCK:
                 self._timeline.add(message)

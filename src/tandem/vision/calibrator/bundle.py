@@ -1,4 +1,4 @@
-"""Fitting a lens and the board's poses together.
+"""Bundle adjustment: fitting a lens and the board's poses together.
 
 OpenCV's fisheye solver often diverges from its own first guess and gives no covariance, so SciPy's
 serves every model, on OpenCV's projections and their derivatives.
@@ -27,19 +27,19 @@ class LensFit:
     lens: Calibration
     normals: np.ndarray
     """(views, 3): the board's normal in the optical frame, pointing away from the camera."""
-    misses_px: np.ndarray
+    errors_px: np.ndarray
     """(views,): RMS distance from the corners found to where the fit puts them."""
-    focal_doubt: float
-    """The focal length's standard deviation, as a part of it."""
+    focal_std: float
+    """The focal length's standard deviation, as a fraction of it."""
 
     @property
     def rms_px(self) -> float:
-        return float(np.sqrt(np.mean(self.misses_px**2)))
+        return float(np.sqrt(np.mean(self.errors_px**2)))
 
 
 def fit_lens(views: Sequence[View], size: tuple[int, int], model: str, terms: int) -> LensFit:
     """Fit the first `terms` coefficients of `model`. Raises ValueError if no real lens results."""
-    own = 4 + terms
+    lens_count = 4 + terms  # fx, fy, cx, cy, and the distortion
     width, height = size
     guesses = [
         _guess(views, model, np.array([f, f, width / 2, height / 2, *[0] * terms]))
@@ -54,14 +54,15 @@ def fit_lens(views: Sequence[View], size: tuple[int, int], model: str, terms: in
         ftol=1e-6,
         max_nfev=MAX_STEPS,
     )
-    values, squares = fit.x, np.square(fit.fun).reshape(len(views), -1).sum(axis=1)
+    values = fit.x
+    squares = np.square(fit.fun).reshape(len(views), -1).sum(axis=1)
     counts = np.array([len(points) for points, _ in views])
     variance = np.linalg.inv(fit.jac.T @ fit.jac)[0, 0] * squares.sum() / (2 * counts.sum())
-    poses = values[own:].reshape(-1, 6)
+    poses = values[lens_count:].reshape(-1, 6)
     normals = np.array([cv2.Rodrigues(pose[:3])[0][:, 2] for pose in poses])
     normals *= np.sign((normals * poses[:, 3:]).sum(axis=1, keepdims=True))
     return LensFit(
-        _lens(values[:own], size, model),
+        _lens(values[:lens_count], size, model),
         normals,
         np.sqrt(squares / counts),
         float(np.sqrt(abs(variance)) / values[0]),
@@ -90,31 +91,32 @@ def _guess(views: Sequence[View], model: str, intrinsics: np.ndarray) -> np.ndar
     """`intrinsics`, followed by each view's rotation vector and translation under them."""
     values = [intrinsics]
     for points, pixels in views:
-        flat = (pixels - intrinsics[2:4]) / intrinsics[:2]
+        normalised = (pixels - intrinsics[2:4]) / intrinsics[:2]
         if model == "equidistant":
-            angle = np.clip(np.linalg.norm(flat, axis=1, keepdims=True), 1e-9, 1.4)
-            flat *= np.tan(angle) / angle
-        _, turn, shift = cv2.solvePnP(points, flat, np.eye(3), np.zeros(5))
-        values += [turn.ravel(), shift.ravel()]
+            angle = np.clip(np.linalg.norm(normalised, axis=1, keepdims=True), 1e-9, 1.4)
+            normalised *= np.tan(angle) / angle
+        _, rotation, translation = cv2.solvePnP(points, normalised, np.eye(3), np.zeros(5))
+        values += [rotation.ravel(), translation.ravel()]
     return np.concatenate(values)
 
 
 def _linearise(views: Sequence[View], model: str, values: np.ndarray) -> np.ndarray:
-    """The Jacobian, with the misses as its last column.
+    """The Jacobian, with the reprojection errors as its last column.
 
-    Each view's rows are rotated into a triangle, which keeps every sum of squares in a tenth of
-    the rows.
+    Each view's rows are reduced by QR, which keeps every sum of squares in a tenth of the rows.
     """
-    own = len(values) - 6 * len(views)
+    lens_count = len(values) - 6 * len(views)
     # The two projections order their derivatives differently. Here the lens's come first.
     fisheye = model == "equidistant"
     project = cv2.fisheye.projectPoints if fisheye else cv2.projectPoints
-    columns = np.arange(own + 6) if fisheye else np.roll(np.arange(own + 6), -6)
-    rows = np.zeros((len(views), own + 7, len(values) + 1))
+    columns = np.arange(lens_count + 6) if fisheye else np.roll(np.arange(lens_count + 6), -6)
+    rows = np.zeros((len(views), lens_count + 7, len(values) + 1))
     for index, (points, pixels) in enumerate(views):
-        pose = np.arange(6) + own + 6 * index
-        turn, shift = values[pose].reshape(2, 3)
-        landed, slopes = project(points[:, None], turn, shift, _matrix(values), values[4:own])
-        both = np.column_stack([slopes[:, columns], landed.ravel() - pixels.ravel()])
-        rows[index][:, np.r_[:own, pose, -1]] = np.linalg.qr(both, mode="r")
+        pose = np.arange(6) + lens_count + 6 * index
+        rotation, translation = values[pose].reshape(2, 3)
+        projected, jacobian = project(
+            points[:, None], rotation, translation, _matrix(values), values[4:lens_count]
+        )
+        both = np.column_stack([jacobian[:, columns], projected.ravel() - pixels.ravel()])
+        rows[index][:, np.r_[:lens_count, pose, -1]] = np.linalg.qr(both, mode="r")
     return np.nan_to_num(rows.reshape(-1, len(values) + 1), nan=np.inf)

@@ -13,20 +13,23 @@ from tandem.vision.calibration import Calibration
 from tandem.vision.calibrator import board
 from tandem.vision.calibrator.bundle import LensFit, fit_lens
 from tandem.vision.calibrator.chessboard import find_chessboard
-from tandem.vision.markers.detection import MIRRORED, Detector
+from tandem.vision.markers.detection import MIRRORED, MarkerDetector
 
-MIN_VIEWS, MAX_VIEWS = 8, 40
+MIN_VIEWS = 8
+MAX_VIEWS = 40
 MIN_MARKERS = 6
 MIN_CHANGE = 0.03
-"""A view is new if its corners are this part of the image's width away from every other's."""
+"""A view is new if its corners are this fraction of the image's width away from every other's."""
 MIN_COVERAGE = 0.6
 MIN_TILT_DEG = 15.0
 """The least range of the board's tilt, in whichever direction it was tilted least."""
-MAX_FOCAL_DOUBT = 0.01
+MAX_FOCAL_STD = 0.01
+RICHER_MODEL_RATIO = 0.85
+"""A model with more coefficients is taken only if its error is at most this times the other's."""
 
 _BOARD_POINTS = np.concatenate([marker.corners for marker in board.MARKERS.values()])
 _TILT_ADVICE = "tilt the board by about 30 degrees to each side, up and down"
-_TERMS = {"plumb_bob": (4, 5), "equidistant": (4,), "rational_polynomial": (8,)}
+_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "equidistant": (4,), "rational_polynomial": (8,)}
 """How many coefficients each model may use, fewest first."""
 
 
@@ -64,8 +67,8 @@ class _View:
 
     def distance_px(self, other: "_View") -> float:
         """Whichever corner comes first, since a chessboard looks the same when turned."""
-        apart = np.linalg.norm(self.outline[:, None] - other.outline, axis=-1)
-        return float(apart.min(axis=0).mean() + apart.min(axis=1).mean()) / 2
+        distances = np.linalg.norm(self.outline[:, None] - other.outline, axis=-1)
+        return float(distances.min(axis=0).mean() + distances.min(axis=1).mean()) / 2
 
 
 def _chessboard_view(grey: np.ndarray) -> _View | None:
@@ -82,7 +85,7 @@ class Calibrator:
     """`add` a camera's images, then `solve`."""
 
     def __init__(self) -> None:
-        self._detector = Detector(board.DICTIONARY)
+        self._detector = MarkerDetector(board.DICTIONARY)
         self._views: list[_View] = []
         self._size = (0, 0)
         self._images = self._boards = 0
@@ -104,9 +107,9 @@ class Calibrator:
         self._images += 1
         matrix = (width, 0, width / 2, 0, width, height / 2, 0, 0, 1)
         guess = Calibration(image_width=width, image_height=height, camera_matrix=matrix)
-        view = self._look(grey, guess) or _chessboard_view(grey)
+        view = self._board_view(grey, guess) or _chessboard_view(grey)
         if view is None:
-            if not self._boards and self._look(cv2.flip(grey, 1), guess):
+            if not self._boards and self._board_view(cv2.flip(grey, 1), guess):
                 raise TandemError(f"{source}: {MIRRORED}")
             return False
         self._boards += 1
@@ -121,14 +124,17 @@ class Calibrator:
         """Fit `model`, or else whichever of plumb_bob and equidistant the lens needs."""
         self._check_count(self._views)
         models = [model] if model else ["plumb_bob", "equidistant"]
-        self._check_tilt(fit := self._best_fit(self._views, models))
+        fit = self._best_fit(self._views, models)
+        self._check_tilt(fit)
         # Markers are aligned through the lens, so they are found again now that it is known.
-        views = [self._look(view.grey, fit.lens) or view for view in self._views]
+        views = [self._board_view(view.grey, fit.lens) or view for view in self._views]
         fit = self._best_fit(views, models)
         # Motion blur and a rolling shutter spoil single views.
-        if not (sharp := fit.misses_px < 3 * np.median(fit.misses_px) + 0.05).all():
-            self._check_count(views := list(itertools.compress(views, sharp)))
-            self._check_tilt(fit := self._best_fit(views, models))
+        if not (sharp := fit.errors_px < 3 * np.median(fit.errors_px) + 0.05).all():
+            views = list(itertools.compress(views, sharp))
+            self._check_count(views)
+            fit = self._best_fit(views, models)
+            self._check_tilt(fit)
         if (coverage := self._coverage(views)) < MIN_COVERAGE:
             raise TandemError(
                 f"the views cover {coverage:.0%} of the image and {MIN_COVERAGE:.0%} is needed; "
@@ -140,14 +146,14 @@ class Calibrator:
                 f"{fit.rms_px:.2f} px, over the limit of {limit:.2f}; glue the board to something "
                 "flat, and hold it still"
             )
-        if not fit.focal_doubt <= MAX_FOCAL_DOUBT:
+        if not fit.focal_std <= MAX_FOCAL_STD:
             raise TandemError(
                 f"the focal length is uncertain by {fit.focal_doubt:.1%}, over "
-                f"{MAX_FOCAL_DOUBT:.0%}; add views with the board nearer and tilted more"
+                f"{MAX_FOCAL_STD:.0%}; add views with the board nearer and tilted more"
             )
         return Calibrated(fit.lens, len(views), fit.rms_px, coverage)
 
-    def _look(self, grey: np.ndarray, lens: Calibration) -> _View | None:
+    def _board_view(self, grey: np.ndarray, lens: Calibration) -> _View | None:
         found = [marker for marker in self._detector(grey, lens) if marker.id in board.MARKERS]
         if not len(found) == len({marker.id for marker in found}) >= MIN_MARKERS:
             return None
@@ -156,19 +162,19 @@ class Calibrator:
         return _View.of(grey, points, pixels, _BOARD_POINTS)
 
     def _drop_most_alike(self) -> None:
-        """Make room by losing the least."""
-        apart = np.sort([[a.distance_px(b) for b in self._views] for a in self._views], axis=1)
-        del self._views[int(apart[:, 1:3].sum(axis=1).argmin())]
+        """Drop the view that is nearest to two others."""
+        distances = np.sort([[a.distance_px(b) for b in self._views] for a in self._views], axis=1)
+        del self._views[int(distances[:, 1:3].sum(axis=1).argmin())]
 
     def _best_fit(self, views: list[_View], models: list[str]) -> LensFit:
-        """More coefficients have to earn their place, since they misbehave outside the views."""
+        """Fewer coefficients are preferred, since many extrapolate badly beyond the views."""
         pairs = [(view.points, view.pixels) for view in views]
         best: LensFit | None = None
         for model in models:
-            for terms in _TERMS[model]:
+            for terms in _COEFFICIENT_COUNTS[model]:
                 with suppress(ValueError, cv2.error):
                     fit = fit_lens(pairs, self._size, model, terms)
-                    if best is None or fit.rms_px < 0.85 * best.rms_px:
+                    if best is None or fit.rms_px < RICHER_MODEL_RATIO * best.rms_px:
                         best = fit
         if best is None:
             raise TandemError(f"no lens explains these views; {_TILT_ADVICE}")

@@ -6,7 +6,7 @@ import numpy as np
 MIN_CORNERS = (4, 4)
 SEARCH_PX = (960, 600)
 """The image's longer side in each search, until one succeeds."""
-_UNTIL = (cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 30, 0.01)
+_CRITERIA = (cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 30, 0.01)
 
 
 def find_chessboard(grey: np.ndarray) -> np.ndarray | None:
@@ -18,12 +18,12 @@ def find_chessboard(grey: np.ndarray) -> np.ndarray | None:
     else:
         return None
     square = min(np.linalg.norm(np.diff(grid, axis=axis), axis=-1).min() for axis in (0, 1))
-    reach = int(np.clip(0.45 * square, 2, 12 / min(scale, 1)))
+    radius = int(np.clip(0.45 * square, 2, 12 / min(scale, 1)))
     # The window around a corner has to be in the image, or the corner is pulled inwards.
-    inside = ((grid > reach) & (grid + reach + 1 < grey.shape[::-1])).all(axis=-1)
+    inside = ((grid > radius) & (grid + radius + 1 < grey.shape[::-1])).all(axis=-1)
     if inside.sum() < np.prod(MIN_CORNERS):
         return None
-    grid[inside] = cv2.cornerSubPix(grey, grid[inside], (reach, reach), (-1, -1), _UNTIL)
+    grid[inside] = cv2.cornerSubPix(grey, grid[inside], (radius, radius), (-1, -1), _CRITERIA)
     return np.where(inside[..., None], grid, np.nan).astype(float)
 
 

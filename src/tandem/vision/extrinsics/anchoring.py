@@ -16,14 +16,19 @@ SETTLING_IMAGES = 16
 GOOD_FIT_MM = 2.0
 """Above this, a better explanation is sought: a rectified image, or one misplaced anchor."""
 MISPLACED_MM = 10.0
-MAX_OUT_OF_SQUARE = 0.015
+MAX_STRETCH = 0.015
 MAX_FOCAL_ERROR = 0.05
-MAX_DOUBT_MM = 20.0
+FOCAL_ERROR_SIGMAS = 3.5
+RECTIFIED_GAIN = 4
+"""So many times better must the anchors fit without distortion, for the image to be rectified."""
+OUTLIER_GAIN = 2.5
+"""So many times better must the fit be without one anchor than without any other."""
+MAX_UNCERTAINTY_MM = 20.0
 """At the arena's worst spot. A lone anchor, which nothing else checks, is allowed half."""
 
 
 @dataclass(frozen=True)
-class Fix:
+class CameraEstimate:
     """The camera's pose, or in `problems` why there is none."""
 
     camera: CameraPose | None = None
@@ -37,66 +42,86 @@ class Fix:
     """How large the anchors seem against their `size`, as when a printer has shrunk the page."""
 
 
-def find_fix(arena: Arena, lens: Calibration, corners: Mapping[int, np.ndarray]) -> Fix:
+def estimate_camera(
+    arena: Arena, lens: Calibration, corners: Mapping[int, np.ndarray]
+) -> CameraEstimate:
     """The pose that anchors' corners, in pixels by id, give the camera."""
     anchors = [anchor for anchor in arena.anchors if anchor.id in corners]
     if not anchors:
         ids = _listed(anchor.id for anchor in arena.anchors)
-        return Fix(problems=(f"no anchor is in sight; looked for {ids} of {arena.dictionary}",))
+        return CameraEstimate(
+            problems=(f"no anchor is in sight; looked for {ids} of {arena.dictionary}",)
+        )
     view = AnchorView(lens, anchors, np.array([corners[anchor.id] for anchor in anchors]))
-    poses, rectified, notes = view.candidates(), False, []
+    poses = view.candidates()
+    rectified = False
+    notes = []
     if not poses:
-        return Fix(problems=("the anchors fit no camera above the floor; check the arena file",))
+        return CameraEstimate(
+            problems=("the anchors fit no camera above the floor; check the arena file",)
+        )
 
     if view.fit_mm(poses[0]) > GOOD_FIT_MM and any(lens.distortion_coefficients):
-        flat = AnchorView(lens.rectified(), anchors, view.pixels)
-        flat_poses = flat.candidates()
-        if flat_poses and flat.fit_mm(flat_poses[0]) < view.fit_mm(poses[0]) / 4:
-            view, poses, rectified = flat, flat_poses, True
+        undistorted = AnchorView(lens.rectified(), anchors, view.pixels)
+        undistorted_poses = undistorted.candidates()
+        if (
+            undistorted_poses
+            and undistorted.fit_mm(undistorted_poses[0]) < view.fit_mm(poses[0]) / RECTIFIED_GAIN
+        ):
+            view, poses = undistorted, undistorted_poses
+            rectified = True
             notes.append("the image is rectified already, so the lens's distortion is not applied")
-    if (stray := _misplaced(view, poses[0])) is not None:
-        whole, view = view, view.without(stray)
-        poses = view.candidates() or poses
+    if (outlier := _outlier(view, poses[0])) is not None:
+        others = view.without(outlier)
+        poses = others.candidates() or poses
+        error_mm = 1000 * np.abs(view.floor_errors(poses[0])[outlier]).mean()
+        view = others
         notes.append(
-            f"anchor {anchors[stray].id} is left out: its corners are "
-            f"{1000 * np.abs(whole.misses(poses[0])[stray]).mean():.0f} mm from where the others "
-            "put them; check its x, y, yaw and size"
+            f"anchor {anchors[outlier].id} is left out: its corners are {error_mm:.0f} mm from "
+            "where the others put them; check its x, y, yaw and size"
         )
 
     fit_mm = view.fit_mm(poses[0])
     if refusal := _refusal(arena, view, poses):
-        return Fix(fit_mm=fit_mm, problems=(refusal,))
+        return CameraEstimate(fit_mm=fit_mm, problems=(refusal,))
     used = frozenset(anchor.id for anchor in view.anchors)
-    return Fix(poses[0], used, fit_mm, rectified, tuple(notes), view.print_scale(poses[0]))
+    return CameraEstimate(
+        poses[0], used, fit_mm, rectified, tuple(notes), view.print_scale(poses[0])
+    )
 
 
-def _misplaced(view: AnchorView, camera: CameraPose) -> int | None:
+def _outlier(view: AnchorView, camera: CameraPose) -> int | None:
     """The index of the one anchor that disagrees with three or more others, if there is one."""
     if len(view.anchors) < 4 or view.fit_mm(camera) < GOOD_FIT_MM:
         return None
-    rests = [view.without(index) for index in range(len(view.anchors))]
-    poses = [(rest.candidates() or [camera])[0] for rest in rests]
-    fits = [rest.fit_mm(pose) for rest, pose in zip(rests, poses, strict=True)]
+    subsets = [view.without(index) for index in range(len(view.anchors))]
+    poses = [(subset.candidates() or [camera])[0] for subset in subsets]
+    fits = [subset.fit_mm(pose) for subset, pose in zip(subsets, poses, strict=True)]
     best, second = np.argsort(fits)[:2]
-    miss_mm = 1000 * np.abs(view.misses(poses[best])[best]).mean()
-    return int(best) if fits[best] < fits[second] / 2.5 and miss_mm > MISPLACED_MM else None
+    error_mm = 1000 * np.abs(view.floor_errors(poses[best])[best]).mean()
+    return (
+        int(best) if fits[best] < fits[second] / OUTLIER_GAIN and error_mm > MISPLACED_MM else None
+    )
 
 
 def _refusal(arena: Arena, view: AnchorView, poses: list[CameraPose]) -> str | None:
-    camera, ids = poses[0], _listed(anchor.id for anchor in view.anchors)
-    fit_mm, stretch = view.fit_mm(camera), view.out_of_square(camera)
+    """Why the best of `poses` cannot be trusted, if so."""
+    camera = poses[0]
+    ids = _listed(anchor.id for anchor in view.anchors)
+    fit_mm = view.fit_mm(camera)
+    stretch = view.stretch_ratio(camera)
     if fit_mm > arena.max_fit_mm:
         return (
             f"anchors {ids} fit to {fit_mm:.0f} mm, over max_fit_mm ({arena.max_fit_mm:g}); check "
             "their x, y, yaw and size, and that the calibration is this camera's"
         )
-    if stretch > MAX_OUT_OF_SQUARE:
+    if stretch > MAX_STRETCH:
         return (
             f"the calibration does not fit the image: anchors {ids} come out {stretch:.1%} out of "
             "square; if they lie flat where the arena says, calibrate this camera at this size"
         )
-    focal_error, doubt = view.focal_error(camera)
-    if abs(focal_error) > max(MAX_FOCAL_ERROR, 3.5 * doubt):
+    focal_error, focal_std = view.focal_error(camera)
+    if abs(focal_error) > max(MAX_FOCAL_ERROR, FOCAL_ERROR_SIGMAS * focal_std):
         return (
             f"the calibration does not fit the image: anchors {ids} show a "
             f"{'longer' if focal_error > 0 else 'shorter'} focal length, as if one of the two were "
@@ -108,13 +133,13 @@ def _refusal(arena: Arena, view: AnchorView, poses: list[CameraPose]) -> str | N
             f"the camera is {camera.position[2]:.2f} m up, which is not above a marker at height "
             f"{height:g}; give heights in metres"
         )
-    middle = complex(camera.cut(np.array([0.0, 0, 1]), height))
+    middle = complex(camera.intersect(np.array([0.0, 0, 1]), height))
     places = [(anchor.x, anchor.y, height) for anchor in arena.anchors]
     places += [(middle.real, middle.imag, height)] if np.isfinite(middle) else []
-    doubt_mm = view.doubt_mm(poses, np.array(places))
-    if doubt_mm > MAX_DOUBT_MM * min(len(view.anchors) / 2, 1):
+    uncertainty_mm = view.uncertainty_mm(poses, np.array(places))
+    if uncertainty_mm > MAX_UNCERTAINTY_MM * min(len(view.anchors) / 2, 1):
         return (
-            f"the anchors in sight ({ids}) leave positions uncertain by {doubt_mm:.0f} mm; "
+            f"the anchors in sight ({ids}) leave positions uncertain by {uncertainty_mm:.0f} mm; "
             "show the camera more anchors, spread around the arena"
         )
     return None
@@ -130,11 +155,13 @@ class Anchoring:
     def __init__(self, arena: Arena) -> None:
         self._arena = arena
         self._history: dict[int, list[np.ndarray]] = {}
-        self._fix = Fix()
-        self._shaken = False
+        self._estimate = CameraEstimate()
+        self._camera_moved = False
 
-    def update(self, lens: Calibration, seen: Mapping[int, np.ndarray]) -> tuple[Fix, bool]:
-        """The fix, given one more image's anchors by id, and whether the camera was just bumped."""
+    def update(
+        self, lens: Calibration, seen: Mapping[int, np.ndarray]
+    ) -> tuple[CameraEstimate, bool]:
+        """The estimate after one more image, and whether the camera was just bumped."""
         shifts = {
             id_: np.linalg.norm(seen[id_] - np.mean(past, axis=0), axis=1).mean()
             for id_, past in self._history.items()
@@ -142,33 +169,35 @@ class Anchoring:
         }
         moved = [id_ for id_, shift in shifts.items() if shift > BUMP_PX]
         still = sum(shift < BUMP_PX / 2 for shift in shifts.values())
-        was_sure = self._fix.camera is not None and not self._shaken
+        was_known = self._estimate.camera is not None and not self._camera_moved
         if shifts:
-            # Anchors that have stayed put vouch for the camera: then it was the others that moved.
-            self._shaken = bool(still < min(len(moved), 2))
-        bumped = was_sure and self._shaken
+            # If enough anchors have stayed put, so has the camera, and it is the others that moved.
+            self._camera_moved = bool(still < min(len(moved), 2))
+        bumped = was_known and self._camera_moved
 
-        if self._shaken:
+        if self._camera_moved:
             # One anchor may have been kicked or half covered, so it does not replace several.
             if len(seen) < min(2, len(self._history)):
                 problem = "the camera or an anchor has moved; show it two anchors to tell which"
-                return Fix(problems=(problem,)), bumped
-            self._history, self._shaken, moved = {}, False, []
+                return CameraEstimate(problems=(problem,)), bumped
+            self._history.clear()
+            moved.clear()
+            self._camera_moved = False
 
-        for id_ in set(moved) - self._fix.used:  # a misplaced one may just have been put right
+        for id_ in set(moved) - self._estimate.used:  # a misplaced one may just have been put right
             del self._history[id_]
             moved.remove(id_)
-        self._learn(lens, {id_: corners for id_, corners in seen.items() if id_ not in moved})
+        self._accumulate(lens, {id_: corners for id_, corners in seen.items() if id_ not in moved})
         notes = tuple(f"anchor {id_} has moved or is partly covered" for id_ in moved)
-        return replace(self._fix, problems=self._fix.problems + notes), bumped
+        return replace(self._estimate, problems=self._estimate.problems + notes), bumped
 
-    def _learn(self, lens: Calibration, seen: Mapping[int, np.ndarray]) -> None:
-        news = not self._history
+    def _accumulate(self, lens: Calibration, seen: Mapping[int, np.ndarray]) -> None:
+        refit = not self._history
         for id_, corners in seen.items():
             past = self._history.setdefault(id_, [])
             if len(past) < SETTLING_IMAGES:
                 past.append(corners)
-                news |= len(past) in (1, 4, SETTLING_IMAGES)
-        if news:
+                refit |= len(past) in (1, 4, SETTLING_IMAGES)
+        if refit:
             means = {id_: np.mean(past, axis=0) for id_, past in self._history.items()}
-            self._fix = find_fix(self._arena, lens, means)
+            self._estimate = estimate_camera(self._arena, lens, means)

@@ -25,6 +25,10 @@ MAX_BLUR = 0.7
 """In cells. Beyond this, one code cannot be told from the next."""
 MAX_RESIDUAL = 0.2
 """Where black to white is 1. What still differs this much after a few steps is not the marker."""
+CAUCHY_SCALE = 0.25
+"""The residual at which a sample counts half."""
+MAX_STEP_CELLS = 0.4
+MAX_LOG_BLUR_STEP = 0.3
 _NODES = 5
 
 
@@ -49,12 +53,14 @@ class Grid:
         # polynomial fills in the rest.
         nodes = np.linspace(ticks[0], ticks[-1], _NODES)
         self._nodes = np.dstack([*np.meshgrid(nodes, nodes), np.ones((_NODES, _NODES))])
-        self._fill = np.vander(ticks, _NODES) @ np.linalg.inv(np.vander(nodes))
+        self._interpolation = np.vander(ticks, _NODES) @ np.linalg.inv(np.vander(nodes))
 
     def pixels(self, lens: Calibration, homography: np.ndarray) -> np.ndarray:
         """(m, 2, rows, columns): each sample's x and y in the image."""
         nodes = lens.project(self._nodes @ homography.transpose(0, 2, 1)[:, None])
-        return (self._fill @ np.moveaxis(nodes, -1, 1) @ self._fill.T).astype(np.float32)
+        return (self._interpolation @ np.moveaxis(nodes, -1, 1) @ self._interpolation.T).astype(
+            np.float32
+        )
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,8 @@ class Aligner:
     """Gauss-Newton on a blurred, unevenly lit print of markers that are `cells` wide."""
 
     def __init__(self, cells: int) -> None:
-        self._cells, self._cell = cells, 2 / cells
+        self._cells = cells
+        self._cell = 2 / cells
         count = round((cells + 2 * MARGIN) * SAMPLES_PER_CELL)
         self._grid = Grid((np.arange(count) - (count - 1) / 2) * self._cell / SAMPLES_PER_CELL)
         self._edges = np.linspace(-1, 1, cells + 1, dtype=np.float32)
@@ -86,7 +93,8 @@ class Aligner:
         self, grey: np.ndarray, lens: Calibration, homography: np.ndarray, patterns: np.ndarray
     ) -> Alignment:
         """Improve each rough `homography`, given its marker's cells (m, n, n), true for white."""
-        homography, white = homography.copy(), patterns.astype(np.float32)
+        homography = homography.copy()
+        white = patterns.astype(np.float32)
         corners = lens.project(CORNERS @ homography.transpose(0, 2, 1))
         half_side = side_lengths(corners).mean(axis=1) / 2
         spacing_px = half_side * self._cell / SAMPLES_PER_CELL
@@ -94,30 +102,33 @@ class Aligner:
         blur = np.hypot(0.9, 0.7 * spacing_px) / half_side
         blur = np.column_stack([blur, blur]).astype(np.float32)
         weights = np.ones((len(white), len(self._grid.ticks), len(self._grid.ticks)), np.float32)
-        misfit, paper = np.zeros_like(weights), np.zeros(len(white))
-        moving = np.arange(len(white))
+        errors = np.zeros_like(weights)
+        paper = np.zeros(len(white))
+        active = np.arange(len(white))
         for step in range(MAX_STEPS):
-            pixels = self._grid.pixels(lens, homography[moving])
-            seen = np.array([patches[i].sample(*xy) for i, xy in zip(moving, pixels, strict=True)])
-            inside = np.isfinite(seen)
-            warp, sharpen, misfit[moving], paper[moving] = self._step(
-                np.where(inside, seen, 0), weights[moving] * inside, white[moving], blur[moving]
+            pixels = self._grid.pixels(lens, homography[active])
+            samples = np.array(
+                [patches[i].sample(*xy) for i, xy in zip(active, pixels, strict=True)]
             )
-            misfit[moving] *= inside
+            inside = np.isfinite(samples)
+            warp, log_blur_step, errors[active], paper[active] = self._step(
+                np.where(inside, samples, 0), weights[active] * inside, white[active], blur[active]
+            )
+            errors[active] *= inside
             # Cauchy's weights, so that a glint or something lying across a corner counts little.
-            weights[moving] = 1 / (1 + np.square(misfit[moving] / 0.25))
+            weights[active] = 1 / (1 + np.square(errors[active] / CAUCHY_SCALE))
             shift = np.abs(warp).max(axis=(1, 2))
-            warp *= np.minimum(1, 0.4 * self._cell / (shift + 1e-9))[:, None, None]
-            homography[moving] = homography[moving] @ (np.eye(3) + warp)
-            blur[moving] *= np.exp(np.clip(sharpen, -0.3, 0.3))
+            warp *= np.minimum(1, MAX_STEP_CELLS * self._cell / (shift + 1e-9))[:, None, None]
+            homography[active] = homography[active] @ (np.eye(3) + warp)
+            blur[active] *= np.exp(np.clip(log_blur_step, -MAX_LOG_BLUR_STEP, MAX_LOG_BLUR_STEP))
             blur = np.clip(blur, 0.4 * self._cell / SAMPLES_PER_CELL, MAX_BLUR * self._cell)
-            residual = np.sqrt(np.square(misfit).mean(axis=(1, 2)))
-            hopeful = (residual[moving] < MAX_RESIDUAL) | (step < 3)
-            moving = moving[hopeful & (shift * half_side[moving] > SETTLED_PX)]
-            if not len(moving):
+            residual = np.sqrt(np.square(errors).mean(axis=(1, 2)))
+            converging = (residual[active] < MAX_RESIDUAL) | (step < 3)
+            active = active[converging & (shift * half_side[active] > SETTLED_PX)]
+            if not len(active):
                 break
-        across, down = (self._unmix(self._profiles(blur[:, axis])[0]) for axis in (0, 1))
-        cell_errors = down @ misfit @ across.transpose(0, 2, 1)
+        across, down = (self._deconvolution(self._profiles(blur[:, axis])[0]) for axis in (0, 1))
+        cell_errors = down @ errors @ across.transpose(0, 2, 1)
         rays = CORNERS @ homography.transpose(0, 2, 1)
         blur_cells = blur.max(axis=1) / self._cell
         return Alignment(rays, lens.project(rays), cell_errors, residual, blur_cells, paper)
@@ -127,43 +138,54 @@ class Aligner:
         distance = (self._grid.ticks[:, None] - self._edges) / blur[:, None, None]
         distance = np.clip(distance, -5, 5)
         step = np.tanh(distance * (0.798 + 0.0357 * distance**2)) / 2  # a Gaussian's integral
-        bell = 0.399 * np.exp(-(distance**2) / 2)
-        return -np.diff([step, bell / blur[:, None, None], -bell * distance], axis=-1)
+        gaussian = 0.399 * np.exp(-(distance**2) / 2)
+        return -np.diff([step, gaussian / blur[:, None, None], -gaussian * distance], axis=-1)
 
-    def _unmix(self, profiles: np.ndarray) -> np.ndarray:
+    def _deconvolution(self, profiles: np.ndarray) -> np.ndarray:
         """The matrices that take a row of samples back to the cells that were blurred into it."""
         rows = profiles.transpose(0, 2, 1)
         return np.linalg.solve(rows @ profiles + 0.1 * np.eye(self._cells), rows)
 
     def _shading(
-        self, seen: np.ndarray, model: np.ndarray, inside: np.ndarray, blur: np.ndarray
+        self, samples: np.ndarray, model: np.ndarray, inside: np.ndarray, blur: np.ndarray
     ) -> np.ndarray:
         """How much brighter than `model` the image is around each sample, as under a shadow.
 
         It is kept far smoother than the image's blur, or it could explain away a wrong cell.
         """
-        reach = np.maximum(0.5 * self._cell, 2.5 * blur.max(axis=1))[:, None, None]
-        apart = (self._grid.ticks[:, None] - self._grid.ticks) / reach
-        near = np.exp(-np.minimum(apart**2 / 2, 20))  # capped, because denormal numbers are slow
+        sigma = np.maximum(0.5 * self._cell, 2.5 * blur.max(axis=1))[:, None, None]
+        distances = (self._grid.ticks[:, None] - self._grid.ticks) / sigma
+        kernel = np.exp(
+            -np.minimum(distances**2 / 2, 20)
+        )  # capped, because denormal numbers are slow
         model = np.maximum(model, 1) * inside
-        return np.clip((near @ (seen * model) @ near + 1) / (near @ model**2 @ near + 1), 0.3, 3)
+        return np.clip(
+            (kernel @ (samples * model) @ kernel + 1) / (kernel @ model**2 @ kernel + 1), 0.3, 3
+        )
 
     def _step(
-        self, seen: np.ndarray, weights: np.ndarray, white: np.ndarray, blur: np.ndarray
+        self, samples: np.ndarray, weights: np.ndarray, white: np.ndarray, blur: np.ndarray
     ) -> tuple[np.ndarray, ...]:
-        """The changes of homography and log blur, each sample's misfit, and the paper's level."""
-        across, across_slope, across_spread = self._profiles(blur[:, 0]).transpose(0, 1, 3, 2)
-        down, down_slope, down_spread = self._profiles(blur[:, 1])
+        """The changes of homography and log blur, each sample's error, and the paper's level."""
+        across, across_slope, across_by_blur = self._profiles(blur[:, 0]).transpose(0, 1, 3, 2)
+        down, down_slope, down_by_blur = self._profiles(blur[:, 1])
         u, v = self._grid.ticks[None, :], self._grid.ticks[:, None]
 
         # Levels first. The surround has its own, since it may be floor and not paper, and the
         # last term stands for gamma and glare, which widen whatever is white.
         inner = down @ white @ across
         surround = 1 - down.sum(axis=2, keepdims=True) * across.sum(axis=1, keepdims=True)
-        print_ = inner + surround
-        levels = [inner, surround, np.ones_like(inner), print_ * u, print_ * v, print_ - print_**2]
-        gains, misfit = _least_squares(levels, seen, weights)
-        seen = seen / self._shading(seen, seen - misfit, weights > 0, blur)
+        printed = inner + surround
+        levels = [
+            inner,
+            surround,
+            np.ones_like(inner),
+            printed * u,
+            printed * v,
+            printed - printed**2,
+        ]
+        gains, errors = _least_squares(levels, samples, weights)
+        samples = samples / self._shading(samples, samples - errors, weights > 0, blur)
         contrast = np.maximum(gains[:, 0, None, None], 1)
         paper = gains[:, 1, None, None] / contrast
 
@@ -171,19 +193,20 @@ class Aligner:
         du, dv = down @ ink @ across_slope, down_slope @ ink @ across
         outward = du * u + dv * v
         shape = [du * u, du * v, du, dv * u, dv * v, dv, -outward * u, -outward * v]
-        spread = [down @ ink @ across_spread, down_spread @ ink @ across]
-        change, misfit = _least_squares(shape + spread + levels, seen / contrast, weights)
+        blur_terms = [down @ ink @ across_by_blur, down_by_blur @ ink @ across]
+        change, errors = _least_squares(shape + blur_terms + levels, samples / contrast, weights)
         warp = -np.pad(change[:, :8], ((0, 0), (0, 1))).reshape(-1, 3, 3)
-        return warp, change[:, 8:10], misfit, paper.ravel()
+        return warp, change[:, 8:10], errors, paper.ravel()
 
 
 class _Patch:
     """The image around one marker, smoothed so that samples `spacing_px` apart do not alias."""
 
     def __init__(self, grey: np.ndarray, corners: np.ndarray, spacing_px: float) -> None:
-        reach, size = 8 * spacing_px + 4, np.array(grey.shape[::-1])
-        self._left, self._top = np.clip(corners.min(axis=0) - reach, 0, size - 1).astype(int)
-        right, bottom = np.clip(corners.max(axis=0) + reach, 1, size).astype(int)
+        margin = 8 * spacing_px + 4
+        size = np.array(grey.shape[::-1])
+        self._left, self._top = np.clip(corners.min(axis=0) - margin, 0, size - 1).astype(int)
+        right, bottom = np.clip(corners.max(axis=0) + margin, 1, size).astype(int)
         patch = grey[self._top : bottom, self._left : right].astype(np.float32)
         self._patch = cv2.GaussianBlur(patch, (0, 0), 0.55 * spacing_px)
 
@@ -196,10 +219,10 @@ class _Patch:
 def _least_squares(
     terms: list[np.ndarray], target: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each marker, the mix of `terms` nearest to `target`, and what that mix leaves over."""
+    """For each marker, the coefficients of `terms` that fit `target`, and the errors."""
     columns = np.stack([*terms, target], axis=1).reshape(len(target), len(terms) + 1, -1)
     weighted = columns[:, :-1] * weights.reshape(len(target), 1, -1)
     normal = (weighted @ columns.transpose(0, 2, 1)).astype(float)
-    mix = np.linalg.solve(normal[..., :-1] + 1e-3 * np.eye(len(terms)), normal[..., -1:])
-    mix = mix.astype(np.float32).transpose(0, 2, 1)
-    return mix[:, 0], target - (mix @ columns[:, :-1]).reshape(target.shape)
+    coefficients = np.linalg.solve(normal[..., :-1] + 1e-3 * np.eye(len(terms)), normal[..., -1:])
+    coefficients = coefficients.astype(np.float32).transpose(0, 2, 1)
+    return coefficients[:, 0], target - (coefficients @ columns[:, :-1]).reshape(target.shape)

@@ -18,22 +18,26 @@ from tandem.vision.markers.alignment import (
 )
 
 WINDOW_PX = 7
-MAX_GRAIN = 8
+MAX_NOISE = 8
 """Grey levels. Contrast above this is never taken for the image's noise."""
 MIN_SIDE_PX = 7
 MIN_CONTRAST = 8
 """Grey levels between a marker's black and white."""
-MIN_LIKENESS = 0.65
-"""The correlation with some marker that earns an outline the cost of aligning it."""
-MAX_OUTLINES, MAX_CANDIDATES = 20_000, 600
+MIN_CORRELATION = 0.65
+"""The correlation with some marker from which an outline is worth aligning."""
+MAX_OUTLINES = 20_000
+MAX_CANDIDATES = 600
 MAX_CELL_ERROR = 0.32
 """Where black to white is 1. In a blurred image a wrong cell shows as little as 0.38."""
-PLAIN_CELL_ERROR = 0.15
+CLEAR_CELL_ERROR = 0.15
 MIN_PAPER, MAX_PAPER = 0.25, 2.0
 """The level around the black square, on the same scale. A marker's white is its paper's, whereas
 the rings that sharpening leaves in a plain dark square are far fainter than its surround."""
 MAX_TAPER = 0.12
 """How much opposite sides may differ in length, beyond what perspective explains."""
+WINNING_RATIO = 0.85
+WINNING_RATIO_IF_BOTH_FIT = 0.65
+"""Of two codes for one outline, the winner's residual is at most this times the other's."""
 MIRRORED = "the image is mirrored, so its markers cannot be read; turn off the camera's flip"
 
 
@@ -51,7 +55,7 @@ class Sighting:
         return float(side_lengths(self.corners).mean())
 
 
-class Detector:
+class MarkerDetector:
     """Finds the markers of one of OpenCV's dictionaries."""
 
     def __init__(self, dictionary: str) -> None:
@@ -61,7 +65,7 @@ class Detector:
         self._centres = Grid((np.arange(-1, cells + 1) + 0.5) * 2 / cells - 1)
         """Of the cells, and of the margin around them."""
         turned = np.stack([np.rot90(self._patterns, -turns, (1, 2)) for turns in range(4)], axis=1)
-        self._codes = _unit(turned.reshape(-1, cells, cells))
+        self._codes = _normalised(turned.reshape(-1, cells, cells))
         """Row 4 i + k is marker i with its top left at an outline's corner k."""
         # OpenCV's own share of what the code can correct: more would invent markers.
         self._wrong_cells = int(0.6 * dictionaries.dictionary(dictionary).maxCorrectionBits)
@@ -75,13 +79,14 @@ class Detector:
         if not len(quads):
             return []
         levels = self._cell_levels(grey, lens, rays)
-        scores = _unit(levels[:, 1:-1, 1:-1]) @ self._codes.T
-        codes, likeness = scores.argmax(axis=1), scores.max(axis=1)
+        scores = _normalised(levels[:, 1:-1, 1:-1]) @ self._codes.T
+        codes = scores.argmax(axis=1)
+        correlation = scores.max(axis=1)
         contrast = np.ptp(levels[:, 2:-2, 2:-2], axis=(1, 2))
         # Blur leaves a small marker's code with less contrast than its margin, but not this little.
-        bold = contrast > np.maximum(MIN_CONTRAST, 0.25 * np.ptp(levels, axis=(1, 2)))
-        likely = np.flatnonzero((likeness > MIN_LIKENESS) & bold)
-        likely = likely[np.argsort(-likeness[likely])][:MAX_CANDIDATES]
+        contrasty = contrast > np.maximum(MIN_CONTRAST, 0.25 * np.ptp(levels, axis=(1, 2)))
+        likely = np.flatnonzero((correlation > MIN_CORRELATION) & contrasty)
+        likely = likely[np.argsort(-correlation[likely])][:MAX_CANDIDATES]
         sightings: list[Sighting] = []
         # A marker usually gives several outlines. The others get a turn if its best one fails.
         while len(likely):
@@ -107,19 +112,25 @@ class Detector:
         corners = fit.corners
         # Blur or a shadow can make a rough outline read as the wrong code. So where the cells are
         # not plainly right, the next likeliest code is aligned too, and one must clearly win.
-        likeness = _unit(self._patterns[ids] + fit.cell_errors) @ self._codes.T
-        likeness[np.arange(len(ids)), 4 * ids] = -1
-        plain = np.abs(fit.cell_errors).max(axis=(1, 2)) < PLAIN_CELL_ERROR
-        promising = good | (likeness.max(axis=1) > MIN_LIKENESS)
-        doubted = np.flatnonzero(~plain & promising & _stayed(lens, fit.corners, rays))
-        if len(doubted):
-            rivals = likeness[doubted].argmax(axis=1)
-            rival_ids, rival, rival_good = self._align(grey, lens, fit.rays[doubted], rivals)
-            margin = np.where(good[doubted] & rival_good, 0.65, 0.85)
-            wins = rival_good & (rival.residual < margin * fit.residual[doubted])
-            good[doubted] &= fit.residual[doubted] < margin * rival.residual
-            won = doubted[wins]
-            ids[won], corners[won], good[won] = rival_ids[wins], rival.corners[wins], True
+        correlation = _normalised(self._patterns[ids] + fit.cell_errors) @ self._codes.T
+        correlation[np.arange(len(ids)), 4 * ids] = -1
+        clear = np.abs(fit.cell_errors).max(axis=(1, 2)) < CLEAR_CELL_ERROR
+        promising = good | (correlation.max(axis=1) > MIN_CORRELATION)
+        ambiguous = np.flatnonzero(~clear & promising & _stayed_near(lens, fit.corners, rays))
+        if len(ambiguous):
+            second_codes = correlation[ambiguous].argmax(axis=1)
+            second_ids, second, second_good = self._align(
+                grey, lens, fit.rays[ambiguous], second_codes
+            )
+            ratio = np.where(
+                good[ambiguous] & second_good, WINNING_RATIO_IF_BOTH_FIT, WINNING_RATIO
+            )
+            wins = second_good & (second.residual < ratio * fit.residual[ambiguous])
+            good[ambiguous] &= fit.residual[ambiguous] < ratio * second.residual
+            won = ambiguous[wins]
+            ids[won] = second_ids[wins]
+            corners[won] = second.corners[wins]
+            good[won] = True
         return ids[good], corners[good]
 
     def _align(
@@ -133,17 +144,18 @@ class Detector:
         good = (wrong <= self._wrong_cells) & (fit.residual < MAX_RESIDUAL)
         good &= (fit.paper > MIN_PAPER) & (fit.paper < MAX_PAPER) & (fit.blur < 0.97 * MAX_BLUR)
         good &= _could_be_square(lens, fit.corners) & self._in_view(lens, fit.corners)
-        return ids, fit, good & _stayed(lens, fit.corners, rays)
+        return ids, fit, good & _stayed_near(lens, fit.corners, rays)
 
     def _in_view(self, lens: Calibration, corners: np.ndarray) -> np.ndarray:
         """Whether the image has the middle of every cell, and some paper beyond every side.
 
         What is out of sight agrees with any code, and the image's edge can stand in for a side.
         """
-        cell, centre = 1 / self._patterns.shape[1], corners.mean(axis=1, keepdims=True)
-        spokes = corners - centre
-        sides = (spokes + np.roll(spokes, 1, axis=1)) / 2
-        points = centre + np.hstack([spokes * (1 - cell), sides * (1 + cell)]) + 0.5
+        cell = 1 / self._patterns.shape[1]
+        centre = corners.mean(axis=1, keepdims=True)
+        offsets = corners - centre
+        sides = (offsets + np.roll(offsets, 1, axis=1)) / 2
+        points = centre + np.hstack([offsets * (1 - cell), sides * (1 + cell)]) + 0.5
         return ((points > 0) & (points < (lens.image_width, lens.image_height))).all(axis=(1, 2))
 
 
@@ -154,19 +166,19 @@ def _could_be_square(lens: Calibration, corners: np.ndarray) -> np.ndarray:
     return taper < MAX_TAPER + 3 * sides.max(axis=1) / lens.matrix[0, 0]
 
 
-def _stayed(lens: Calibration, corners: np.ndarray, rays: np.ndarray) -> np.ndarray:
+def _stayed_near(lens: Calibration, corners: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """Whether each alignment ended near the outline that it began at, and kept its shape."""
-    return np.diag(_overlap(corners, lens.project(rays))) & _plump(corners)
+    return np.diag(_overlap(corners, lens.project(rays))) & _well_shaped(corners)
 
 
-def _plump(quads: np.ndarray) -> np.ndarray:
+def _well_shaped(quads: np.ndarray) -> np.ndarray:
     """Whether each is clockwise and convex, with neither a sliver's shape nor a flat corner."""
     edges = np.diff(quads, axis=1, append=quads[:, :1]) @ [1, 1j]
-    wedges = (edges.conj() * np.roll(edges, -1, axis=1)).imag
-    return wedges.min(axis=1) > 0.1 * np.abs(edges).max(axis=1) ** 2
+    cross_products = (edges.conj() * np.roll(edges, -1, axis=1)).imag
+    return cross_products.min(axis=1) > 0.1 * np.abs(edges).max(axis=1) ** 2
 
 
-def _unit(cells: np.ndarray) -> np.ndarray:
+def _normalised(cells: np.ndarray) -> np.ndarray:
     """Each of (m, n, n) as a row with mean 0 and length 1, so that products are correlations."""
     rows = cells.reshape(len(cells), -1)
     centred = (rows - rows.mean(axis=1, keepdims=True)).astype(np.float32)
@@ -180,8 +192,9 @@ def _overlap(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 
 
 def _dark_quads(grey: np.ndarray) -> np.ndarray:
-    """(m, 4, 2) clockwise outlines of dark patches, sought at every halving of the image."""
-    quads, scale = [], 1
+    """(m, 4, 2) clockwise outlines of dark patches, from each level of an image pyramid."""
+    quads = []
+    scale = 1
     while min(grey.shape) >= 4 * WINDOW_PX:
         dark = _dark(grey)
         for outline in cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
@@ -191,7 +204,7 @@ def _dark_quads(grey: np.ndarray) -> np.ndarray:
         grey = cv2.resize(grey[: 2 * height, : 2 * width], (width, height))
         scale *= 2
     found = np.reshape(quads, (-1, 4, 2))
-    return found[_plump(found)]
+    return found[_well_shaped(found)]
 
 
 def _dark(grey: np.ndarray) -> np.ndarray:
@@ -200,10 +213,10 @@ def _dark(grey: np.ndarray) -> np.ndarray:
     mean = cv2.blur(grey, window)
     contrast = cv2.blur(cv2.absdiff(grey, mean), window)
     # Specks of noise or carpet would cost more time than everything else together.
-    grain = np.minimum(contrast[::8, ::8], MAX_GRAIN).mean()
-    lively = cv2.threshold(contrast, 1.8 * grain + 1, 255, cv2.THRESH_BINARY)[1]
+    noise = np.minimum(contrast[::8, ::8], MAX_NOISE).mean()
+    textured = cv2.threshold(contrast, 1.8 * noise + 1, 255, cv2.THRESH_BINARY)[1]
     below = cv2.compare(grey, cv2.addWeighted(mean, 1, contrast, -0.1, 0), cv2.CMP_LT)
-    return cv2.bitwise_and(below, lively)
+    return cv2.bitwise_and(below, textured)
 
 
 def _quad(outline: np.ndarray) -> np.ndarray | None:

@@ -1,25 +1,21 @@
 """Saving frames as a video or as an image, marked as Tandem's so that only such are replaced."""
 
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
 from tandem.errors import TandemError
 from tandem.util import files
 
-CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
+CODECS = {".mp4": ("mpeg4", "yuv420p"), ".avi": ("mjpeg", "yuvj420p")}
+"""FFmpeg's encoder and pixel format, by the file's suffix."""
+FPS_RANGE = 0.01, 600
+"""In hundredths, MPEG-4 can state these."""
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
-_NOTE = files.MARK.encode().ljust(32)
-_PADDING = {
-    ".mp4": struct.pack(">I4s", 8 + len(_NOTE), b"free") + _NOTE,
-    ".avi": struct.pack("<4sI", b"JUNK", len(_NOTE)) + _NOTE,
-}
-"""OpenCV writes no metadata, so the mark goes in a last block of the kind that players skip."""
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
@@ -66,48 +62,37 @@ def _no_frame(path: Path) -> TandemError:
 
 @contextmanager
 def _video(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
-    suffix, writer, count, size = path.suffix.lower(), cv2.VideoWriter(), 0, (0, 0)
+    import av  # FFmpeg is slow to load
+
+    suffix = path.suffix.lower()
+    codec, pixel_format = CODECS[suffix]
+    count = 0
 
     def add(rgb: np.ndarray) -> None:
-        nonlocal count, size
+        nonlocal count
         height, width = rgb.shape[:2]
         if not count:
-            size = (width, height)
-            if not writer.open(str(video), cv2.VideoWriter.fourcc(*CODECS[suffix]), fps, size):
-                raise TandemError(f"cannot write {path}: check that its folder is writable")
-        if (width, height) != size:
+            stream.width, stream.height = width, height
+        if (width, height) != (stream.width, stream.height):
             raise TandemError(
                 f"cannot write {path}: a frame of {width}x{height} follows those of "
-                f"{size[0]}x{size[1]}, and a video has one size"
+                f"{stream.width}x{stream.height}, and a video has one size"
             )
-        writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+        video.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         count += 1
 
-    with files.replacing(path) as draft:
-        video = draft.absolute().with_suffix(f".draft{suffix}")  # FFmpeg goes by the suffix too
-        try:
-            yield add
-            if not count:
-                raise _no_frame(path)
-            writer.release()
-            with video.open("ab") as file:
-                file.write(_PADDING[suffix])
-            # OpenCV tells of no failed write, so what it wrote is read back.
-            if (kept := _frame_count(video)) != count:
-                raise TandemError(
-                    f"cannot write {path}: only {kept} of {count} frames reached the disk; "
-                    "check that it has room"
-                )
-            video.replace(draft)
-        finally:
-            writer.release()
-            video.unlink(missing_ok=True)
-
-
-def _frame_count(video: Path) -> int:
-    undecoded = [cv2.CAP_PROP_FORMAT, -1]
-    capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG, undecoded)
-    try:
-        return sum(iter(capture.grab, False))
-    finally:
-        capture.release()
+    # Without the index that it reserves, an AVI's metadata is near enough to its start.
+    options = {"reserve_index_space": "16"} if suffix == ".avi" else {}
+    with (
+        files.replacing(path) as draft,
+        av.open(str(draft.absolute()), "w", suffix[1:], options) as video,
+    ):
+        video.metadata["comment"] = files.MARK
+        rate = Fraction(float(np.clip(fps, *FPS_RANGE))).limit_denominator(100)
+        stream = video.add_stream(codec, rate, {"qmin": "3", "qmax": "3"})
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = pixel_format
+        yield add
+        if not count:
+            raise _no_frame(path)
+        video.mux(stream.encode(None))

@@ -9,7 +9,7 @@ import numpy as np
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.vision.calibration import Calibration, calibration_from
-from tandem.vision.calibration_layouts import Region, Stated
+from tandem.vision.calibration_layouts import CalibrationFields, Region
 from tandem.vision.pixels import MAX_PIXELS, HugeImageError, decoded, eight_bit
 
 if TYPE_CHECKING:
@@ -67,15 +67,15 @@ def rgb_of(image: "Decoded") -> np.ndarray:
 
 def codec_of(image: "Decoded") -> str | None:
     """If it is a packet of a video stream, which cannot be decoded alone."""
-    stated = getattr(image, "format", "").lower()
-    return next((name for word, name in _VIDEO_CODECS.items() if re.search(word, stated)), None)
+    given = getattr(image, "format", "").lower()
+    return next((name for word, name in _VIDEO_CODECS.items() if re.search(word, given)), None)
 
 
 def _decompressed(image: "Decoded", grey: bool) -> np.ndarray:
     if (pixels := decoded(image.data, grey)) is not None:
         return pixels
-    stated = image.format.lower()
-    if (stated and not re.search("jpe?g|png", stated)) or "compresseddepth" in stated:
+    given = image.format.lower()
+    if (given and not re.search("jpe?g|png", given)) or "compresseddepth" in given:
         raise TandemError(
             f"the image format '{image.format}' cannot be decoded here; send JPEG, PNG or raw "
             "images, as `ros2 run image_transport republish` does"
@@ -140,4 +140,4 @@ def calibration_of(info: "Decoded", topic: str) -> Calibration:
         "binning_y": info.binning_y,
         "roi": {key: getattr(roi, key) for key in Region.model_fields},
     }
-    return calibration_from(settings.parse(Stated, fields, topic), topic)
+    return calibration_from(settings.parse(CalibrationFields, fields, topic), topic)
