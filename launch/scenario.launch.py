@@ -50,7 +50,7 @@ ARGUMENTS = {
 
 def end(spec, exit_event, context):
     """When any node ends, all do, but for those that only draw."""
-    return None if context.is_shutdown or spec.aside else [Shutdown()]
+    return None if context.is_shutdown or spec.aside or not spec.essential else [Shutdown()]
 
 
 @ends_at_once()  # launch heeds no signal until this returns, and solving can take a minute

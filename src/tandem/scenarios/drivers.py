@@ -44,6 +44,8 @@ class DriverParameters(HeldStart):
     lidar: bool = True
     """False says that this robot lacks the lidar that its type has."""
     scan_topic: TopicName = "scan"
+    fails_alone: bool = False
+    """If this robot gets stuck or its driver ends, the rest of the team goes on."""
 
     @model_validator(mode="after")
     def _check_address(self) -> Self:
@@ -201,6 +203,8 @@ class SupervisorParameters(HeldStart):
     """Their namespaces."""
     tolerance: float = Field(0.1, gt=0)
     """Metres by which a robot's odometry and its tracked motion may differ, besides slip."""
+    judges: bool = True
+    """Compare each robot's odometry with its `pose`, and fail the run for a driver's fault."""
 
 
 DRIVERS: dict[str, type[DriverParameters]] = {

@@ -27,7 +27,8 @@ def nodes_for(
     specs = resolved.nodes(default_speed)
     if scenario.real:
         names = [robot.name for robot, _ in resolved.commanded]
-        specs.insert(0, supervisor(names, resolved.tracker_tolerance))
+        judges = not resolved.robots_fail_alone
+        specs.insert(0, supervisor(names, resolved.tracker_tolerance, judges))
     remaps = _remaps(resolved)
     specs = [dataclasses.replace(spec, remaps=remaps | spec.remaps) for spec in specs]
     specs += driver_nodes(resolved.drivers)

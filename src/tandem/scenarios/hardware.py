@@ -60,7 +60,13 @@ def check_addresses(drivers: dict[str, DriverParameters]) -> dict[str, DriverPar
 
 def driver_nodes(drivers: Drivers) -> list[NodeSpec]:
     return [
-        NodeSpec(driver.EXECUTABLE, name, driver.model_dump(), own_process=True)
+        NodeSpec(
+            driver.EXECUTABLE,
+            name,
+            driver.model_dump(),
+            own_process=True,
+            essential=not driver.fails_alone,
+        )
         for name, driver in drivers.items()
     ]
 
@@ -72,7 +78,6 @@ def simulated_guard(robot: Robot, body: RobotType) -> NodeSpec:
     return NodeSpec.of("simulated_guard", parameters, robot.name)
 
 
-def supervisor(robots: Sequence[str], tolerance: float) -> NodeSpec:
-    return NodeSpec.of(
-        "supervisor", SupervisorParameters(robots=tuple(robots), tolerance=tolerance)
-    )
+def supervisor(robots: Sequence[str], tolerance: float, judges: bool) -> NodeSpec:
+    parameters = SupervisorParameters(robots=tuple(robots), tolerance=tolerance, judges=judges)
+    return NodeSpec.of("supervisor", parameters)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from tandem.robots.robot_type import RobotType
 from tandem.scenarios.drivers import DriverParameters
@@ -17,6 +17,8 @@ class Resolved(ABC):
     """Making one is quick, so that drivers can start before anything slow is done."""
 
     scenario: Scenario
+    robots_fail_alone: ClassVar[bool] = False
+    """The others go on when one robot is stuck or its driver ends. The task then names it."""
 
     @property
     @abstractmethod
@@ -53,15 +55,15 @@ class Resolved(ABC):
     @property
     def drivers(self) -> dict[str, DriverParameters]:
         """Those that real robots need on this computer, by the robot's name."""
-        return check_addresses(
-            {
-                robot.name: driver_for(
-                    robot, body, self.camera_parameters(robot), self.is_guarded(robot.name)
+        drivers = {}
+        for robot, body in self.commanded:
+            if self.scenario.real and not robot.remote:
+                camera = self.camera_parameters(robot)
+                driver = driver_for(robot, body, camera, self.is_guarded(robot.name))
+                drivers[robot.name] = driver.model_copy(
+                    update={"fails_alone": self.robots_fail_alone}
                 )
-                for robot, body in self.commanded
-                if self.scenario.real and not robot.remote
-            }
-        )
+        return check_addresses(drivers)
 
     def is_guarded(self, name: str) -> bool:
         """Whether a guard node stands between this robot's commands and someone else's driver."""

@@ -54,6 +54,8 @@ class NodeSpec:
     """It needs packages that only a full ROS installation has."""
     own_process: bool = False
     """It guards a real robot, so nothing else may stall it or crash it."""
+    essential: bool = True
+    """The run ends when this node does."""
     aside: bool = False
     """It draws for the viewer, in a process that can neither slow the run nor end it."""
 

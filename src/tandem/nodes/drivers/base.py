@@ -173,7 +173,7 @@ class DriverNode(TandemNode[Parameters]):
         if rival := self._claim.take_rival():
             connection.hold("claim", f"{rival} tried to use this robot too")
             self.stop.pull()
-        if "stuck" in connection.holds:
+        if "stuck" in connection.holds and not self.settings.fails_alone:
             self.stop.pull()
         if self._watchdog and self._watchdog.is_ready():
             connection.hold("watchdog", "")

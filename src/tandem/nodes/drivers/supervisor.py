@@ -30,7 +30,7 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         self._stop = Stop(self, self._hold, self.settings)
         self._hold(self._stop.held)
-        for name in names:
+        for name in names if self.settings.judges else ():
             on_odom, on_pose = (functools.partial(on, name) for on in (self._odom, self._pose))
             self.create_subscription(Odometry, f"/{name}/odom", on_odom, sensor_qos(False, 1))
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, sensor_qos(False, 1))
@@ -40,7 +40,7 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         faults = [self._fault, self._missing_drivers()]
         faults += [f"{name}: {s.message}" for name, s in self._drivers.items() if s.level == ERROR]
         reason = next(filter(None, faults), "")
-        return Result(success=False, reason=reason) if reason else Result()
+        return Result(success=False, reason=reason) if reason and self.settings.judges else Result()
 
     def _missing_drivers(self) -> str:
         missing = [name for name in self.settings.robots if name not in self._drivers]

@@ -5,6 +5,7 @@ ends when the other side closes, as the kernel sees to even after SIGKILL.
 """
 
 import json
+import logging
 import os
 import select
 import socket
@@ -25,6 +26,7 @@ ENDING_TIMEOUT = 10.0
 class Children:
     def __init__(self) -> None:
         self._started: dict[socket.socket, tuple[NodeSpec, subprocess.Popen]] = {}
+        self._ready = False
 
     def start(self, spec: NodeSpec) -> None:
         words = [spec.executable, "--ros-args", "-r", f"__ns:=/{spec.namespace}"]
@@ -45,6 +47,7 @@ class Children:
         waiting = set(self._started)
         while waiting:
             waiting -= self.check(0.05)
+        self._ready = True
 
     def check(self, seconds: float = 0.0) -> set[socket.socket]:
         """Raise if a child has ended. Returns those that have just become ready."""
@@ -55,9 +58,10 @@ class Children:
             if not lifeline.recv(1):
                 spec = self._started[lifeline][0]
                 self._reap(lifeline)
-                raise TandemError(
-                    f"the driver of {spec.namespace} at {spec.parameters['address']} has ended"
-                )
+                fault = f"the driver of {spec.namespace} at {spec.parameters['address']} has ended"
+                if spec.essential or not self._ready:
+                    raise TandemError(fault)
+                logging.getLogger(__name__).warning("%s; the others go on", fault)
         return spoke
 
     def close(self) -> None:
