@@ -4,8 +4,8 @@ import itertools
 import time
 
 from harness import row, run_parts, table
-from tandem.missions.briefing import brief
-from tandem.missions.mission import Mission, Site
+from tandem.missions.grid.planning import plan_mission
+from tandem.missions.grid.site import GridMission, Site
 from tandem.plan.evaluation import evaluate
 from tandem.plan.grids import HEADINGS
 from tandem.plan.policy import AgentPolicy, TeamPolicy
@@ -63,8 +63,8 @@ def sweeps(task):
 def sweep():
     table("Map", "Steps", "Solving (s)", "Plan", "Finds it", "Best sweep", "Finds it")
     for name, drawing in MAPS.items():
-        mission, started = Mission(task="search", grid={"map": drawing}), time.perf_counter()
-        policy, steps = brief(mission, None, None)
+        mission, started = GridMission(task="search", grid={"map": drawing}), time.perf_counter()
+        policy, steps = plan_mission(mission, None, None)
         seconds, task = time.perf_counter() - started, Site(mission).task
 
         def scored(one, task=task, steps=steps):

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from tandem.missions.judge import Judge
-from tandem.missions.mission import Site
-from tandem.missions.navigator import Navigator
-from tandem.missions.staging import PERIOD, grid_scene
+from tandem.missions.grid.judge import GridJudge
+from tandem.missions.grid.navigator import GridNavigator
+from tandem.missions.grid.scene import grid_scene
+from tandem.missions.grid.site import Site
+from tandem.missions.mission import PERIOD
+from tandem.missions.poses.source import Pose
 from tandem.plan.policy import AgentPolicy, Controller, TeamPolicy
 from tandem.robots.motion import compose
+from tandem.safety.guard import MotionGuard
 from tandem.worlds.disturbance import Disturbance, Disturber
 from tandem.worlds.engines import make_simulator
 
@@ -33,10 +36,11 @@ class Rig:
         self.site = site = Site(mission)
         self.names = [f"r{robot + 1}" for robot in range(site.robots)]
         self.world = make_simulator(backend, grid_scene(site, self.names, seed))
-        self.navigator = Navigator(site, self.names, horizon or policy.steps(), seed)
-        self.judge, self.now, self.held, self.log = Judge(site, seed), 0.0, False, []
+        self.navigator = GridNavigator(site, self.names, horizon or policy.steps(), seed)
+        self.judge, self.now, self.held, self.log = GridJudge(site, seed), 0.0, False, []
         self._disturber = Disturber(noise or Disturbance(), seed)
         self._controllers = [Controller(agent) for agent in policy.agents]
+        self._guards = [MotionGuard(site.body, needs_scans=False) for _ in self.names]
         self._odometry = np.zeros((site.robots, 3))
 
     def tracked(self):
@@ -48,24 +52,25 @@ class Rig:
     def tick(self):
         navigator = self.navigator
         for name, odometry in zip(self.names, self._odometry, strict=True):
-            navigator.team.moved(name, odometry, self.now)
+            navigator.sources[name].add_odometry(Pose.of(odometry), self.now)
         if not self._disturber.drops_frame():
             for name, pose in self._disturber.disturb(self.tracked(), self.now).items():
-                navigator.team.saw(name, pose, self.now)
+                navigator.sources[name].add_reading(Pose.of(pose), self.now)
         commands = navigator.commands(self.now, self.held)
-        self.log.append((commands, navigator.team.pushing, self.world.poses()))
-        if navigator.steps and not (step := navigator.steps[-1]).decided:
-            for name, own, seen in zip(
-                self.names, self._controllers, step.observations, strict=True
-            ):
-                navigator.decide(
-                    name, step.number, own.observe(seen) if step.number else own.action
-                )
-            self.judge.act(step.actions)
-        moves = PERIOD * np.array(self.world.step(self.obeyed(commands)))
+        self.log.append((commands, navigator.pushing, self.world.poses()))
+        if navigator.awaits_planners:
+            asked = [own[-1] for own in navigator.decisions.values()]
+            for name, own, one in zip(self.names, self._controllers, asked, strict=True):
+                action = own.observe(one.observation) if one.number else own.action
+                navigator.add_action(name, one.number, action)
+            self.judge.add_actions([one.action for one in asked])
+        for guard, command in zip(self._guards, commands, strict=True):
+            guard.command(command, self.now)
+        guarded = [guard.update(self.now) for guard in self._guards]
+        moves = PERIOD * np.array(self.world.step(self.obeyed(guarded)))
         half_turns = moves * (0, 0, 0.5)
         self._odometry = compose(self._odometry + half_turns, moves - half_turns)
-        self.judge.add(self.world.poses())
+        self.judge.add_poses(self.world.poses())
         self.now += PERIOD
 
     def run(self):

@@ -8,8 +8,8 @@ from emulators.robotino import Robotino
 from follow_support import simulated
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.course import Course
-from tandem.missions.mission import Site
-from tandem.missions.staging import grid_scene
+from tandem.missions.grid.scene import grid_scene
+from tandem.missions.grid.site import Site
 from tandem.nodes.overhead.feeds import OverheadFeed
 from tandem.vision.calibration import Calibration, write_calibration
 from tandem.worlds.engines import make_simulator

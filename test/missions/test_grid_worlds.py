@@ -3,9 +3,9 @@ import contextlib
 import numpy as np
 import pytest
 
-from tandem.missions.judge import Judge
-from tandem.missions.mission import Mission, Site
-from tandem.missions.staging import PERIOD, grid_scene
+from tandem.missions.grid.judge import GridJudge
+from tandem.missions.grid.scene import PERIOD, grid_scene
+from tandem.missions.grid.site import GridMission, Site
 from tandem.robots.motion import STILL, Velocity
 from tandem.vision.tracker import Tracker
 from tandem.worlds.engines import make_simulator
@@ -13,7 +13,7 @@ from tandem.worlds.engines import make_simulator
 
 @contextlib.contextmanager
 def simulated(backend, seed=0, **settings):
-    scene = grid_scene(Site(Mission(**settings)), ["a", "b"], seed)
+    scene = grid_scene(Site(GridMission(**settings)), ["a", "b"], seed)
     with contextlib.closing(make_simulator(backend, scene)) as world:
         yield world, scene.arena
 
@@ -26,20 +26,20 @@ def heading_for(world, robot, velocity):
 
 def test_walls_stop_a_robot_and_the_judge_counts_it():
     with simulated("physics", task="u-meet") as (world, _):
-        judge = Judge(Site(Mission(task="u-meet")))
+        judge = GridJudge(Site(GridMission(task="u-meet")))
         for _ in range(30):
             world.step([heading_for(world, 0, 0.2), STILL])
-            judge.add(world.poses())
+            judge.add_poses(world.poses())
         assert world.poses()[0, 0] == pytest.approx(0.55 - 0.185, abs=0.005)
     assert judge.truth().fault == "a robot touched a wall"
 
 
 def test_one_touch_spoils_a_meeting():
-    judge, apart = Judge(Site(Mission())), np.array([[0.6, 0.8, 0], [1.0, 0.8, 0]])
-    judge.add(apart)
+    judge, apart = GridJudge(Site(GridMission())), np.array([[0.6, 0.8, 0], [1.0, 0.8, 0]])
+    judge.add_poses(apart)
     assert not judge.truth().fault
-    judge.add(np.array([[0.7, 0.8, 0], [1.0, 0.8, 0]]))
-    judge.add(apart)
+    judge.add_poses(np.array([[0.7, 0.8, 0], [1.0, 0.8, 0]]))
+    judge.add_poses(apart)
     assert (judge.result()["success"], judge.result()["contacts"]) == (False, 1)
 
 

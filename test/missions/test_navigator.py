@@ -6,9 +6,9 @@ import pytest
 from rehearsal import NOISY, Rig, scripted
 from tandem.errors import TandemError
 from tandem.missions import navigator
-from tandem.missions.manoeuvres import PUSH_SPEED
-from tandem.missions.mission import Mission, Site
-from tandem.missions.staging import PERIOD
+from tandem.missions.grid.moves import PUSH_SPEED
+from tandem.missions.grid.site import GridMission, Site
+from tandem.missions.mission import PERIOD
 from tandem.robots.motion import STILL, Velocity
 from tandem.worlds.disturbance import Disturbance
 
@@ -21,7 +21,7 @@ CORNER = ("right right stay", "up up stay")
 
 
 def rig(*scripts, kind=Rig, seed=0, noise=None, **settings):
-    mission = Mission(**settings)
+    mission = GridMission(**settings)
     return kind(mission, scripted(Site(mission), *(scripts or SCRIPTS[mission.task])), seed, noise)
 
 
@@ -66,7 +66,7 @@ def test_a_tight_corner_is_shared_only_if_the_tracker_allows_it(wander):
 
 
 def test_turtlebots_push_on_their_wheels():
-    mission = Mission(task="push", robot="turtlebot3")
+    mission = GridMission(task="push", robot="turtlebot3")
     run = Rig(mission, scripted(Site(mission), *SCRIPTS["push"]), backend="physics")
     assert_clean_success(run.run())
     assert not any(velocity.left for commands, _, _ in run.log for velocity in commands)
@@ -82,7 +82,7 @@ def test_the_grid_lies_where_the_scenario_puts_it():
 def test_one_waits_where_they_cannot_pass():
     run = rig("right stay", "left stay", grid={"map": ".12."})
     assert_clean_success(run.run())
-    assert run.navigator.steps[0].waited == ("r2",)
+    assert [own[0].blocked for own in run.navigator.decisions.values()] == [False, True]
 
 
 def test_one_waits_outside_a_cell_too_small_for_both():
@@ -90,7 +90,7 @@ def test_one_waits_outside_a_cell_too_small_for_both():
     result = run.run()
     assert (result["success"], result["contacts"], result["wall_contacts"]) == (False, 0, 0)
     assert result["reason"] == "the policy did not reach the goal in 3 steps"
-    assert run.navigator.steps[1].waited == ("r2",)
+    assert [own[1].blocked for own in run.navigator.decisions.values()] == [False, True]
 
 
 def test_a_robotino_moves_sideways_and_a_nao_turns_and_walks_straight():
@@ -240,11 +240,21 @@ def test_a_robot_that_is_driven_off_during_a_stop_goes_back_and_on():
     assert_clean_success(rig(kind=Joystick).run())
 
 
+def test_the_team_waits_while_a_driver_keeps_its_robot_still():
+    class Rivalled(Rig):
+        def obeyed(self, commands):
+            fault = "stopped: a joystick sends too" if 2 < self.now < 60 else ""
+            self.navigator.driver_faults["r2"] = fault
+            return [commands[0], STILL] if fault else commands
+
+    assert_clean_success(rig(kind=Rivalled).run())
+
+
 def test_a_silent_or_confused_planner_is_named(monkeypatch):
-    monkeypatch.setattr(navigator, "PLANNER_PATIENCE", 2)
+    monkeypatch.setattr(navigator, "PLANNER_TIMEOUT", 2)
     run = rig()
-    decide = run.navigator.decide
-    run.navigator.decide = lambda name, *answer: name == "r1" and decide(name, *answer)
+    decide = run.navigator.add_action
+    run.navigator.add_action = lambda name, *answer: name == "r1" and decide(name, *answer)
     assert run.run()["reason"] == "no action from r2's planner for 2 s"
     with pytest.raises(TandemError, match="r2's planner chose 'jump'"):
         decide("r2", 0, "jump")

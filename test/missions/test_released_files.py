@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tandem import settings
-from tandem.missions.briefing import brief, rehearse
-from tandem.missions.mission import Mission, Site
+from tandem.missions.grid.planning import dry_run, plan_mission
+from tandem.missions.grid.site import GridMission, Site
 from tandem.plan.evaluation import evaluate
 from tandem.plan.load import load_problem
 from tandem.plan.policy import read_policy
@@ -26,8 +26,8 @@ def test_a_team_policy_keeps_its_model_and_its_value_and_does_its_mission(name, 
     problem, policy = load_problem(task, {}), read_policy(file)
     assert policy.fingerprint == problem.fingerprint
     assert evaluate(problem, policy, 10).value == pytest.approx(value)
-    mission = Mission(task=task)
-    assert rehearse(Site(mission), *brief(mission, str(file), None), seed=0).reached
+    mission = GridMission(task=task)
+    assert dry_run(Site(mission), *plan_mission(mission, str(file), None), seed=0).reached
 
 
 def holds(whole, part):

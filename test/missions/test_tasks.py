@@ -8,10 +8,10 @@ from own_task import line_of, saved
 from rehearsal import Rig, scripted
 from tandem.errors import TandemError
 from tandem.missions import navigator
-from tandem.missions.briefing import brief, rehearse
-from tandem.missions.episode import Episode
-from tandem.missions.mission import Mission, Site
-from tandem.missions.staging import grid_arena
+from tandem.missions.grid.episode import Episode
+from tandem.missions.grid.planning import dry_run, plan_mission
+from tandem.missions.grid.scene import grid_arena
+from tandem.missions.grid.site import GridMission, Site
 from tandem.missions.tasks import SHIPPED
 from tandem.plan.evaluation import evaluate
 from tandem.plan.grids import Cell
@@ -22,7 +22,7 @@ HALL = {"map": "?1.2?"}
 
 def leak(folder, *changes, **settings):
     saved(folder, *changes)
-    return Mission(task=f"{folder}/leak.py:Leak", **settings)
+    return GridMission(task=f"{folder}/leak.py:Leak", **settings)
 
 
 def at_random(problem, seed, nodes=5):
@@ -40,13 +40,13 @@ def at_random(problem, seed, nodes=5):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_task_takes_any_action_and_repeats_for_a_seed(name):
-    site = Site(Mission(task=name))
+    site = Site(GridMission(task=name))
 
     def history(seed):
         rng, episode, now = np.random.default_rng(0), Episode(site.task, seed), site.start(seed)
         for _ in range(60):
             actions = [rng.choice(own) for own in site.task.problem.actions]
-            if site.task.goal and episode.chance(now):
+            if site.task.goal and episode.goal_chance(now):
                 return
             episode.act(now, actions)
             now = episode.intend(now, actions)
@@ -58,7 +58,7 @@ def test_every_task_takes_any_action_and_repeats_for_a_seed(name):
 
 @pytest.mark.parametrize("task", ["search", "patrol"])
 def test_samples_agree_with_the_tables(task):
-    problem = Site(Mission(task=task, grid={"map": "?1.\n#2?"})).task.problem
+    problem = Site(GridMission(task=task, grid={"map": "?1.\n#2?"})).task.problem
     for seed in range(4):
         found = evaluate(problem, at_random(problem, seed), 12, 0.95, 20_000)
         assert found.exact == pytest.approx(
@@ -67,7 +67,7 @@ def test_samples_agree_with_the_tables(task):
 
 
 def test_a_plans_chance_is_that_of_its_rehearsals():
-    site = Site(Mission(task="search", grid=HALL, options={"detection": 0.7}))
+    site = Site(GridMission(task="search", grid=HALL, options={"detection": 0.7}))
     wait = {"action": "stay", "next": {"quiet": 1, "signal": 2}}
     ends = [{"action": "report", "next": {"quiet": 1, "signal": 1}}]
     agents = [
@@ -76,20 +76,20 @@ def test_a_plans_chance_is_that_of_its_rehearsals():
     ]
     policy = TeamPolicy(agents=agents)
     assert site.task.chance(policy, 3) == pytest.approx(1 - 0.3**2, abs=0.005)
-    reached = [rehearse(site, policy, 3, seed).reached for seed in range(200)]
+    reached = [dry_run(site, policy, 3, seed).reached for seed in range(200)]
     assert np.mean(reached) == pytest.approx(0.91, abs=0.06)
 
 
 @pytest.mark.parametrize(("target", "found"), [([0, 0], True), ([4, 0], False)])
 def test_only_a_report_from_within_the_targets_cell_succeeds(target, found):
-    mission = Mission(task="search", grid=HALL, options={"target": target})
+    mission = GridMission(task="search", grid=HALL, options={"target": target})
     result = Rig(mission, scripted(Site(mission), "left report", "report report")).run()
     assert result["success"] is found
     assert (result["reason"] == "the target is found") is found
 
 
 def test_robots_of_a_grid_task_never_share_or_swap_cells():
-    site = Site(Mission(task="search", grid={"map": "1.2\n3.?"}))
+    site = Site(GridMission(task="search", grid={"map": "1.2\n3.?"}))
     now = site.start(0)
     for actions in itertools.product(site.task.problem.actions[0], repeat=3):
         assert len(set(site.task.move(now, actions).cells)) == 3
@@ -97,28 +97,28 @@ def test_robots_of_a_grid_task_never_share_or_swap_cells():
 
 
 def test_a_map_without_places_gets_far_ones_and_a_team_can_grow():
-    site = Site(Mission(task="search", grid={"map": ".....\n.123.\n....."}))
+    site = Site(GridMission(task="search", grid={"map": ".....\n.123.\n....."}))
     assert set(site.task.places) == {Cell(0, 0), Cell(4, 0), Cell(0, 2), Cell(4, 2)}
-    assert len(set(Site(Mission(task="search", grid={"robots": 8})).layout.starts)) == 8
+    assert len(set(Site(GridMission(task="search", grid={"robots": 8})).layout.starts)) == 8
 
 
 @pytest.mark.parametrize("robots", [2, 20, 21, 30])
 def test_marker_ids_never_collide(robots):
-    site = Site(Mission(task="push", grid={"size": (30, 3), "robots": robots}))
-    ids = {marker.name: marker.id for marker in grid_arena(site, site.usual_names).robots}
+    site = Site(GridMission(task="push", grid={"size": (30, 3), "robots": robots}))
+    ids = {marker.name: marker.id for marker in grid_arena(site, site.default_names).robots}
     assert (ids["robotino1"], ids["box"], len(set(ids.values()))) == (10, 30, site.robots + 1)
     assert 17 not in ids.values()
 
 
 def test_an_endless_policy_runs_on_and_keeps_only_its_last_steps(monkeypatch):
-    monkeypatch.setattr(navigator, "KEPT_STEPS", 5)
-    mission = Mission(task="patrol", grid=HALL)
-    policy, horizon = brief(mission, None, None)
+    monkeypatch.setattr(navigator, "KEPT_DECISIONS", 5)
+    mission = GridMission(task="patrol", grid=HALL)
+    policy, horizon = plan_mission(mission, None, None)
     run = Rig(mission, policy)
     for _ in range(400):
         run.tick()
-    assert (horizon, run.navigator.ended, len(run.navigator.steps)) == (None, False, 5)
-    assert run.navigator.steps[-1].number > 20
+    assert (horizon, run.navigator.ended, len(run.navigator.decisions["r1"])) == (None, False, 5)
+    assert run.navigator.decisions["r1"][-1].number > 20
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ class Own(TeamTask):
 )
 def test_a_task_that_fails_on_the_way_stops_the_team(tmp_path, fault, script, told):
     (tmp_path / "own.py").write_text(OWN_PROBLEM.replace("FAULT", fault))
-    mission = Mission(task=f"{tmp_path}/own.py:Own")
+    mission = GridMission(task=f"{tmp_path}/own.py:Own")
     run = Rig(mission, scripted(Site(mission), script, "stay stay"))
     assert re.search(told, run.run()["reason"])
     assert run.navigator.succeeded is False
@@ -210,9 +210,9 @@ class Wired(Rig):
     def tick(self):
         for name, pose in zip(self.names, self.world.poses(), strict=True):
             cell = self.site.floor.cell_at(complex(*pose[:2]))
-            self.navigator.sensed(name, self.wet if cell == (0, 0) else "dry")
+            self.navigator.add_sensor_reading(name, self.wet if cell == (0, 0) else "dry")
         for name in list(self.navigator.calls):
-            self.navigator.served(name, *self.answer)
+            self.navigator.add_service_answer(name, *self.answer)
         super().tick()
 
 
@@ -252,4 +252,4 @@ def test_a_silent_sensor_stops_the_team_before_it_moves(tmp_path):
 )
 def test_faulty_settings_of_a_search(settings, told):
     with pytest.raises(TandemError, match=told):
-        Site(Mission(task="search", **settings))
+        Site(GridMission(task="search", **settings))

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tandem.missions.floor import Floor, along
-from tandem.missions.traffic import Traffic
+from tandem.missions.grid.floor import Floor, along
+from tandem.missions.grid.traffic import Traffic
 from tandem.plan.grids import MOVES, Cell, parse_map
 
 MAPS = ["1..\n...\n..2", "1#2\n.#.\n...", "1#2\n...\n#3#", "12\n34", "1.2.3"]
@@ -28,7 +28,7 @@ def test_no_order_of_moves_brings_a_robot_near_a_wall_or_another(drawing, radius
         for robot, start, end in plan.legs:
             assert start == points[robot]
             line, points[robot] = along(start, end), end
-            assert floor.room(line) > radius + 0.02
+            assert floor.clearance(line) > radius + 0.02
             assert np.abs(line[:, None] - np.delete(points, robot)).min() > 2 * radius + 0.03
         for (earlier, one), (later, other) in itertools.combinations(enumerate(plan.legs), 2):
             if earlier not in plan.waits_for(later):

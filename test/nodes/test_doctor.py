@@ -11,7 +11,7 @@ from real_frames import read_frames
 from support import tandem_json
 from tandem import settings
 from tandem.follow.standard import CAMERAS
-from tandem.missions.mission import Mission
+from tandem.missions.grid.site import GridMission
 from tandem.nodes.doctor import examination
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead
 from tandem.nodes.topics import LATCHED
@@ -70,7 +70,7 @@ def test_each_fault_of_a_lab_is_told_with_its_mend(stack, bench, tmp_path):
 
 
 def test_markers_are_measured_and_absent_nodes_named(stack, bench, tmp_path):
-    arena = Arena(stack, bench.probe, Mission())
+    arena = Arena(stack, bench.probe, GridMission())
     bench.probe.destroy_publisher(arena._feed.images)  # or the doctor would listen to that
     world = arena._world
     world.place(1, np.array([9, 9, 0]))  # the second robot is out of sight

@@ -12,7 +12,7 @@ from rclpy.parameter import Parameter
 from scenario_support import nodes_of, run_nodes
 from support import tandem_json
 from tandem.errors import TandemError
-from tandem.missions import briefing
+from tandem.missions.grid import planning
 from tandem.nodes.doctor.examination import examine
 from tandem.nodes.messages import pose_of, to_twist
 from tandem.nodes.topics import LATCHED
@@ -134,5 +134,5 @@ def test_two_followers_in_one_place_are_refused():
 
 
 def test_the_doctor_solves_nothing(monkeypatch):
-    monkeypatch.delattr(briefing, "solve")
+    monkeypatch.delattr(planning, "solve")
     assert [finding.ok for finding in examine(load_scenario("push", {}), 1, None)] == [True]

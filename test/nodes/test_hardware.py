@@ -20,7 +20,7 @@ from scenario_support import nodes_of
 from support import PATIENCE, Process, tandem, wait_for
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.missions.mission import Mission
+from tandem.missions.grid.site import GridMission
 from tandem.nodes.messages import to_header, to_pose, to_twist
 from tandem.nodes.topics import RELIABLE
 from tandem.robots.motion import Velocity
@@ -116,7 +116,7 @@ MISSIONS = {
 @pytest.mark.parametrize("robot", MISSIONS)
 def test_a_mission(stack, bench, tmp_path, robot):
     task, drawing, actions, starts = MISSIONS[robot]
-    mission = Mission(task=task, robot=robot, grid={"map": drawing, "start": "unknown"})
+    mission = GridMission(task=task, robot=robot, grid={"map": drawing, "start": "unknown"})
     arena = Arena(stack, bench.probe, mission, starts)
     agents = [{"start": 0, "nodes": [{"action": action, "next": {}}]} for action in actions]
     (tmp_path / "team.json").write_text(json.dumps({"agents": agents}))

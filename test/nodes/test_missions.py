@@ -16,7 +16,7 @@ from rehearsal import scripted
 from scenario_support import nodes_of
 from support import Process, tandem, tandem_json, wait_for
 from tandem.errors import TandemError
-from tandem.missions.mission import Mission, Site
+from tandem.missions.grid.site import GridMission, Site
 from tandem.nodes.topics import LATCHED
 from tandem.plan.policy import write_policy
 from tandem.safety.stop_file import keep_stop
@@ -40,7 +40,7 @@ def test_robotinos_meet_under_the_rendered_camera(tmp_path):
 
 def test_a_scenario_file_with_its_own_map_and_policy_repeats_exactly(tmp_path):
     (tmp_path / "hall.txt").write_text(drawing := "..\nBB\n12")
-    site = Site(Mission(task="push", grid={"map": drawing}))
+    site = Site(GridMission(task="push", grid={"map": drawing}))
     write_policy(tmp_path / "own.json", scripted(site, "turn-left forward", "turn-right forward"))
     (scenario := tmp_path / "hall.yaml").write_text(
         "task: push\nbackend: kinematic\nmap: hall.txt\npolicy: own.json\nreport: false\n"
@@ -54,7 +54,7 @@ def test_a_scenario_file_with_its_own_map_and_policy_repeats_exactly(tmp_path):
 
 
 def test_a_policy_that_never_meets_is_no_success(tmp_path):
-    write_policy(tmp_path / "idle.json", scripted(Site(Mission()), "stay", "stay"))
+    write_policy(tmp_path / "idle.json", scripted(Site(GridMission()), "stay", "stay"))
     words = "run", "meet", "--backend", "kinematic", "--policy", "idle.json", "--json"
     done = tandem(*words, "--set", "report=false", check=False, cwd=tmp_path)
     assert done.returncode == 1

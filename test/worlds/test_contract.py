@@ -9,8 +9,8 @@ from tandem.follow.standard import CAMERAS, task_for
 from tandem.follow.task.course import Course
 from tandem.follow.task.scene import follow_scene
 from tandem.follow.task.team import Team
-from tandem.missions.mission import Mission, Site
-from tandem.missions.staging import grid_scene
+from tandem.missions.grid.scene import grid_scene
+from tandem.missions.grid.site import GridMission, Site
 from tandem.robots.motion import STILL, Velocity, advance, relative
 from tandem.robots.robot_file import NAMES, shipped
 from tandem.vision.calibration import Calibration
@@ -138,7 +138,7 @@ def test_a_camera_sees_walls_and_props(engine):
 
 @pytest.mark.parametrize("robot", ["robotino", "nao"])
 def test_the_box_yields_to_two_robots_and_not_to_one(engine, robot):
-    site = Site(Mission(task="push", robot=robot, grid={"map": "..\nBB\n12"}))
+    site = Site(GridMission(task="push", robot=robot, grid={"map": "..\nBB\n12"}))
     world = engine(grid_scene(site, ["a", "b"], 0))
 
     def push(*robots):
@@ -159,7 +159,9 @@ def test_the_box_yields_to_two_robots_and_not_to_one(engine, robot):
     "scene",
     [
         grid_scene(
-            Site(Mission(task="push", robot="nao", origin={"x": 1, "y": 2, "yaw": 0.4})), "ab", 0
+            Site(GridMission(task="push", robot="nao", origin={"x": 1, "y": 2, "yaw": 0.4})),
+            "ab",
+            0,
         ),
         follow_scene(Team(), tracked=True),
         follow_scene(Team(task=task_for(robot=shipped("turtlebot3"))), tracked=True),

@@ -1,7 +1,8 @@
-"""Carrying out a team's task with real bodies: from tracked poses to cells, and actions to motion.
+"""Robots carry out a team's plan: from poses to observations, and from actions to motion.
 
-Points are complex numbers, x + iy in metres, in the grid's own frame: the origin at its bottom left
-corner, x along the columns and y against the rows.
+    PoseSource -> observation -> each robot's planner -> action -> Executor -> velocity
+
+A point is a complex number, x + iy in metres.
 """
 
 from tandem.missions.grid_task import GridTask

@@ -1,222 +1,227 @@
-"""A whole mission, step by step: observe, wait for every robot's action, and move."""
+"""What the navigator of any mission does: keep time, and ask sensors, planners and services.
 
-import itertools
+Its steps are generators that yield once for each tick in which they wait.
+"""
+
 import math
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from tandem.errors import TandemError, suggest
-from tandem.missions import manoeuvres
-from tandem.missions.episode import Episode
-from tandem.missions.floor import YAWS, Place
-from tandem.missions.manoeuvres import Commands
-from tandem.missions.mission import Site
-from tandem.missions.task import Situation
-from tandem.missions.team import HaltError, Team
-from tandem.plan.grids import Cell
-from tandem.robots.motion import Velocity
+from tandem.missions.executor import Executor
+from tandem.missions.mission import Mission
+from tandem.missions.poses.source import PoseSource
+from tandem.plan.problem import Names
+from tandem.robots.motion import STILL, Velocity
 
-STARTING_PATIENCE = SENSOR_PATIENCE = 30.0
-PLANNER_PATIENCE = SERVICE_PATIENCE = 120.0
+START_TIMEOUT = SENSOR_TIMEOUT = 30.0
+PLANNER_TIMEOUT = SERVICE_TIMEOUT = 120.0
 """A planner may have to solve its problem first."""
-KEPT_STEPS = 1000
-"""Of an endless mission, the last."""
-Points = tuple[complex, ...]
+SETTLING_TIME = 0.2
+"""Seconds that a robot takes to come to rest, besides its delay."""
+KEPT_DECISIONS = 1000
+"""For each robot of an endless mission, the last."""
+MAX_STOPPED_SHARE = 0.5
+
+
+class HaltError(Exception):
+    """The reason why a robot, or the team, cannot go on."""
 
 
 @dataclass
-class Step:
+class Decision:
+    """One robot's observation, and its planner's answer."""
+
     number: int
-    observations: list[str]
-    actions: list[str | None]
-    waited: tuple[str, ...] = ()
-    """Robots that had no room to move."""
-
-    @property
-    def decided(self) -> bool:
-        return None not in self.actions
+    seconds: float
+    observation: str
+    action: str | None = None
+    blocked: bool = False
+    """There was no way to where the action led."""
 
 
-class Navigator:
-    """Give `team` poses and odometry as they come, and call `commands` at 10 Hz or more."""
+class Clock:
+    def __init__(self) -> None:
+        self.now = -math.inf
+        """The caller's time."""
+        self.elapsed = 0.0
+        """Seconds of the mission, by which its time limits count."""
+        self.stopped = 0.0
+        """Seconds for which the team was held. They are no part of `elapsed`."""
 
-    def __init__(
-        self, site: Site, names: Sequence[str], horizon: int | None, seed: int = 0
-    ) -> None:
-        """With no `horizon`, only the goal ends it. `seed` draws what no sensor tells."""
-        self.site, self.team, self._horizon = site, Team(site, names), horizon
-        self.episode = Episode(site.task, seed, sensed=bool(site.mission.sensor))
-        self.steps: deque[Step] = deque(maxlen=horizon or KEPT_STEPS)
+    def tick(self, now: float, held: bool) -> None:
+        passed = now - self.now if math.isfinite(self.now) else 0.0
+        self.now = now
+        if held:
+            self.stopped += passed
+        else:
+            self.elapsed += passed
+
+    def wait(self, seconds: float, until: Callable[[], bool] = lambda: False) -> Iterator[None]:
+        deadline = self.elapsed + seconds
+        while not until() and self.elapsed < deadline - 1e-6:
+            yield
+
+
+class Navigator(ABC):
+    """Give `sources` poses and odometry as they come, and call `commands` at 10 Hz or more."""
+
+    executor: Executor[Any]
+    sources: Mapping[str, PoseSource]
+    """Each robot's, and each prop's."""
+
+    def __init__(self, mission: Mission, actions: Mapping[str, Names], horizon: int | None) -> None:
+        """`actions` are those of each robot, by its name. With no `horizon` there is no end."""
+        self.mission = mission
+        self.body = mission.body()
+        self.names = list(actions)
+        self.horizon = horizon
+        self.clock = Clock()
+        self.decisions = {
+            name: deque[Decision](maxlen=horizon or KEPT_DECISIONS) for name in actions
+        }
         self.calls: dict[str, str] = {}
-        """The job that each robot's service is to do now. `served` tells when it has."""
+        """The job that each robot's service is to do now. `add_service_answer` ends it."""
+        self.driver_faults: dict[str, str] = {}
+        """Why each robot's driver keeps it still, if it does: for a rival on its cmd_vel, say."""
         self.status = "waiting for poses and odometry"
-        self.started = self.ended = False
+        self.started = self.ended = self.paused = False
         self.succeeded: bool | None = None
         """Once it has ended, and `status` says why. None if the sensors leave that open."""
-        self.at_rest = False
+        self._actions = actions
+        self._readings: dict[str, str] = {}
+        self._service_faults: dict[str, str] = {}
+        self._ended_at = math.inf
+        self._script = self._run()
+
+    @property
+    @abstractmethod
+    def goal(self) -> str | None:
+        """The task's."""
+
+    @abstractmethod
+    def _run(self) -> Iterator[None]:
+        """The whole mission. It calls `_end`, or raises `HaltError`."""
+
+    @abstractmethod
+    def _check_poses(self) -> None:
+        """Called in each tick of a mission that has started."""
+
+    @property
+    def at_rest(self) -> bool:
         """It has ended, and the robots have had time to stop."""
-        self._traffic, self._readings = site.traffic(), dict[str, str]()
-        self._ticked, self._halted_at = False, math.inf
-        self._script = self._mission()
-        self.stopped_seconds = 0.0
-        self._stopped_at: list[Place] = []
-        self._going_back: Commands = iter(())
+        return self.clock.now - self._ended_at > self.body.delay + SETTLING_TIME
 
-    def decide(self, name: str, number: int, action: str) -> None:
-        """A planner's answer. One for another step than the present is ignored."""
-        if not self.steps or self.steps[-1].number != number or self.steps[-1].decided:
-            return
-        robot = self.team.names.index(name)
-        if action not in (known := self.site.task.problem.actions[robot]):
-            raise TandemError(f"{name}'s planner chose '{action}'; {suggest(action, known)}")
-        self.steps[-1].actions[robot] = action
+    @property
+    def awaits_planners(self) -> bool:
+        return any(own and own[-1].action is None for own in self.decisions.values())
 
-    def sensed(self, name: str, reading: str) -> None:
-        """What a robot's own sensor node says. The first after the team has stopped counts."""
-        self._readings.setdefault(name, reading.strip())
-
-    def served(self, name: str, done: bool, message: str) -> None:
-        job = self.calls.pop(name)
-        if not done:
-            self._halt(f"{name}'s service for '{job}' failed: {message or 'it gave no reason'}")
+    def waits_for_driver(self) -> str:
+        """The robot and the cause, if the team must wait. A robot that is unheard is a fault."""
+        for name, fault in self.driver_faults.items():
+            if fault and not self.sources[name].missing(self.clock.now):
+                return f"{name}, which is {fault}"
+        return ""
 
     def commands(self, now: float, held: bool = False) -> list[Velocity]:
         """A velocity for each robot. While `held`, the mission and its time limits stand still."""
-        team, velocities = self.team, self.team.still
-        passed = now - team.now if self._ticked else 0.0
-        team.now, self._ticked = now, True
-        if held:
-            self.stopped_seconds += passed
-            if self.started and not self._stopped_at:
-                self._stopped_at = team.foreseen()
-                self._going_back = manoeuvres.go_back(team, self._stopped_at)
-        else:
-            team.elapsed += passed
-            self._stopped_at = []
+        self.paused = held = held or bool(self.waits_for_driver())
+        self.clock.tick(now, held)
+        velocities = [STILL] * len(self.names)
         if not (self.ended or held):
             try:
                 if self.started:
-                    team.check_tracking()
-                velocities = next(self._going_back, None) or next(self._script)
-            except StopIteration:
-                self.ended = self.at_rest = True
+                    self._check_poses()
+                next(self._script, None)
+                if self.started and not self.ended:
+                    velocities = self.executor.commands()
             except (HaltError, TandemError) as halt:
-                self._halt(str(halt))
-        self.at_rest |= now - self._halted_at > self.site.body.delay + manoeuvres.SETTLING
-        for name, steering, velocity in zip(team.names, team.steering, velocities, strict=True):
-            steering.sent(velocity, now)
-            team.estimators[name].commanded(any(velocity), now)
+                self._end(False, str(halt))
+        if self.ended or held:
+            self.executor.pause()
+        for name, velocity in zip(self.names, velocities, strict=True):
+            self.sources[name].add_command(any(velocity), now)
         return velocities
 
-    def _halt(self, reason: str) -> None:
-        if not self.ended:
-            self.ended, self.succeeded, self.status = True, False, reason
-            self._halted_at, self.team.pushing = self.team.now, ()
+    def verdict(self) -> tuple[bool | None, str]:
+        """Whether the mission has succeeded if the run ends now, and why."""
+        if self.ended:
+            return self.succeeded, self.status
+        if self.goal or self.horizon or not any(len(own) > 1 for own in self.decisions.values()):
+            return False, f"the run was ended while {self.status}"
+        share = self.clock.stopped / (self.clock.stopped + self.clock.elapsed)
+        if share > MAX_STOPPED_SHARE:
+            return False, f"the team was stopped for {share:.0%} of the run"
+        return True, "it went on until the run was ended"
 
-    def _mission(self) -> Commands:
-        team, episode, goal = self.team, self.episode, self.site.task.goal
-        yield from manoeuvres.stand(team, STARTING_PATIENCE, lambda: not team.unheard())
-        if unheard := team.unheard():
-            raise HaltError(f"{unheard} within {STARTING_PATIENCE:g} s of the start")
-        self.started, self.status = True, "averaging the tracker's readings"
-        yield from manoeuvres.make_sure(team, self._traffic.widest)
-        now, points = self._start(), tuple(place.point for place in team.places())
+    def add_action(self, name: str, number: int, action: str) -> None:
+        """A planner's answer. One to an earlier observation is ignored."""
+        own = self.decisions[name]
+        if not own or own[-1].number != number or own[-1].action is not None:
+            return
+        if action not in (known := self._actions[name]):
+            raise TandemError(f"{name}'s planner chose '{action}'; {suggest(action, known)}")
+        own[-1].action = action
 
-        for number in itertools.count():
-            if (chance := episode.chance(now) if goal else 0) == 1 or number == self._horizon:
-                break
-            observations = yield from self._observe(now)
-            step = Step(number, observations, [None] * len(points))
-            yield from self._ask(step)
-            actions = list(map(str, step.actions))
-            wanted = episode.intend(now, actions)
-            yield from self._serve(actions)
-            episode.act(now, actions)
-            now, points = yield from self._move(step, now, wanted, points)
-        if goal and not chance:
-            raise HaltError(f"the policy did not reach the goal in {number} steps")
-        self.succeeded, self.status = True, goal or f"the policy has run its {number} steps"
-        if goal and chance < 1:
-            self.succeeded = None
-            self.status = f"by the sensors, the chance that {goal} is {min(chance, 0.999):.1%}"
+    def add_sensor_reading(self, name: str, reading: str) -> None:
+        """What a robot's own sensor node says. The first after the robot has stopped counts."""
+        self._readings.setdefault(name, reading.strip())
 
-    def _observe(self, now: Situation) -> Generator[list[Velocity], None, list[str]]:
-        team, readings, topic = self.team, self._readings, self.site.mission.sensor
-        if not topic:
-            return self.episode.observe(now)
-        readings.clear()
-        self.status = "waiting for the sensors"
-        yield from manoeuvres.stand(team, SENSOR_PATIENCE, lambda: len(readings) == len(team.names))
-        for name, known in zip(team.names, self.site.task.problem.observations, strict=True):
+    def add_service_answer(self, name: str, done: bool, message: str) -> None:
+        if self.calls.pop(name, None) and not done:
+            self._service_faults[name] = message or "it gave no reason"
+
+    def _end(self, succeeded: bool | None, reason: str) -> None:
+        self.ended = True
+        self.succeeded = succeeded
+        self.status = reason
+        self._ended_at = self.clock.now
+
+    def _end_by_chance(self, chance: float) -> None:
+        """`chance` is that of the goal having been reached."""
+        if chance == 1:
+            self._end(True, str(self.goal))
+        else:
+            self._end(
+                None, f"by the sensors, the chance that {self.goal} is {min(chance, 0.999):.1%}"
+            )
+
+    def _read_sensors(self, observations: Mapping[str, Names]) -> Generator[None, None, list[str]]:
+        """A new reading from each robot in `observations`, which lists those that it may give."""
+        readings, topic = self._readings, self.mission.sensor
+        for name in observations:
+            readings.pop(name, None)
+        yield from self.clock.wait(SENSOR_TIMEOUT, lambda: readings.keys() >= observations.keys())
+        for name, known in observations.items():
             if name not in readings:
-                raise HaltError(f"no String on /{name}/{topic} for {SENSOR_PATIENCE:g} s")
+                raise HaltError(f"no String on /{name}/{topic} for {SENSOR_TIMEOUT:g} s")
             if (read := readings[name]) not in known:
                 raise HaltError(f"/{name}/{topic} gave {read[:80]!r}; {suggest(read[:80], known)}")
-        self.episode.weigh(now, observations := [readings[name] for name in team.names])
-        return observations
+        return [readings[name] for name in observations]
 
-    def _ask(self, step: Step) -> Commands:
-        self.steps.append(step)
-        self.status = "waiting for the planners"
-        yield from manoeuvres.stand(self.team, PLANNER_PATIENCE, lambda: step.decided)
-        if not step.decided:
-            name = self.team.names[step.actions.index(None)]
-            raise HaltError(f"no action from {name}'s planner for {PLANNER_PATIENCE:g} s")
+    def _ask_planners(
+        self, names: Sequence[str], number: int, observations: Sequence[str]
+    ) -> Generator[None, None, list[str]]:
+        asked = [Decision(number, self.clock.elapsed, seen) for seen in observations]
+        for name, decision in zip(names, asked, strict=True):
+            self.decisions[name].append(decision)
+        yield from self.clock.wait(PLANNER_TIMEOUT, lambda: all(one.action for one in asked))
+        for name, decision in zip(names, asked, strict=True):
+            if not decision.action:
+                raise HaltError(f"no action from {name}'s planner for {PLANNER_TIMEOUT:g} s")
+        return [str(decision.action) for decision in asked]
 
-    def _serve(self, actions: Sequence[str]) -> Commands:
-        services, chosen = self.site.mission.services, zip(self.team.names, actions, strict=True)
-        self.calls = {name: job for name, job in chosen if job in services}
-        self.status = "waiting for the robots' services"
-        yield from manoeuvres.stand(self.team, SERVICE_PATIENCE, lambda: not self.calls)
-        for name, job in self.calls.items():
-            raise HaltError(f"no answer from /{name}/{services[job]} for {SERVICE_PATIENCE:g} s")
-
-    def _move(
-        self, step: Step, now: Situation, wanted: Situation, points: Points
-    ) -> Generator[list[Velocity], None, tuple[Situation, Points]]:
-        team, cells = self.team, now.cells
-        for shove in self.site.shoves(now, wanted):
-            self.status = f"pushing the {shove.prop}"
-            yield from manoeuvres.push(team, shove, points)
-            cells = self._read(cells)
-            points = tuple(
-                self.site.floor.centre(cells[robot]) if robot in shove.pushers else point
-                for robot, point in enumerate(points)
-            )
-        plan = self._traffic.arrange(points, cells, wanted.cells, sum(wanted.props, ()))
-        granted = zip(team.names, plan.cells, wanted.cells, strict=True)
-        step.waited = tuple(name for name, cell, wish in granted if cell != wish)
-        self.status = "averaging the tracker's readings"
-        yield from manoeuvres.make_sure(team, plan.margin)
-        self.status = "moving"
-        yield from manoeuvres.carry_out(
-            team, plan, dict(enumerate(YAWS[h] for h in wanted.headings))
-        )
-        return replace(wanted, cells=self._read(cells)), plan.points
-
-    def _read(self, before: Sequence[Cell]) -> tuple[Cell, ...]:
-        points = (place.point for place in self.team.places())
-        return tuple(map(self.site.floor.read, points, before))
-
-    def _start(self) -> Situation:
-        """Where the team is, which must be where the task starts unless that is unknown."""
-        site, team = self.site, self.team
-        team.check_tracking()
-        for name, cells in site.task.props.items():
-            team.check_prop(name, cells)
-        found = site.situation([estimator.place for estimator in team.estimators.values()])
-        start = site.start(0) if site.task.known_start else found
-        for robot, name in enumerate(team.names):
-            is_at, should_be = (_described(situation, robot) for situation in (found, start))
-            if is_at != should_be:
-                raise HaltError(
-                    f"{name} is in {is_at}, but the policy starts it in {should_be}; "
-                    "put it there, or draw it on the map where it stands"
-                )
-        return replace(found, props=start.props)
-
-
-def _described(situation: Situation, robot: int) -> str:
-    facing = f" facing {situation.headings[robot]}" if situation.headings else ""
-    return f"cell {tuple(situation.cells[robot])}{facing}"
+    def _call_services(self, actions: Mapping[str, str]) -> Iterator[None]:
+        """Those that do any of `actions`, which are by the robot's name."""
+        services = self.mission.services
+        jobs = {name: action for name, action in actions.items() if action in services}
+        self.calls |= jobs
+        yield from self.clock.wait(SERVICE_TIMEOUT, lambda: not jobs.keys() & self.calls.keys())
+        for name, job in jobs.items():
+            if self.calls.pop(name, None):
+                raise HaltError(f"no answer from /{name}/{services[job]} for {SERVICE_TIMEOUT:g} s")
+            if fault := self._service_faults.pop(name, ""):
+                raise HaltError(f"{name}'s service for '{job}' failed: {fault}")

@@ -1,9 +1,9 @@
 """A scenario's `tracker` section, and the nodes that it needs."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from tandem.errors import TandemError
 from tandem.scenarios.schema import Scenario
@@ -12,6 +12,36 @@ from tandem.settings import Settings
 from tandem.vision.arena import Arena, read_arena
 from tandem.vision.calibration import read_calibration
 from tandem.worlds.disturbance import Disturbance
+
+
+class CameraParameters(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    source: str
+    """A camera's number or device, a video file or an image file."""
+    calibration: str | None = None
+    """The calibration file. A camera is asked for images of its size."""
+    fps: float | None = Field(None, gt=0, le=240)
+    """The rate to ask a camera for."""
+    grey: bool = True
+    """Publish mono8, which is all that the tracker uses, and not rgb8."""
+
+
+class TrackerParameters(Settings):
+    arena: str | Arena
+    """An arena file, or its contents."""
+    calibration: str | None = None
+    """A calibration file, in place of /overhead/camera_info."""
+    rectified: bool = False
+    """Images have been undistorted already. A topic remapped to image_rect says so too."""
+    compressed: bool = False
+    """Images come on /overhead/image_raw/compressed."""
+    disturbance: Disturbance = Disturbance()
+    """Errors to add, for trying a mission against a worse tracker."""
+    seed: int = Field(0, ge=0)
+    """Chooses those errors."""
+    lockstep: bool = False
+    """A simulator waits for every answer."""
 
 
 class Overhead(Settings):
@@ -58,16 +88,18 @@ class Overhead(Settings):
         return arena
 
     def nodes(self, arena: Arena, scenario: Scenario) -> list[NodeSpec]:
-        given: dict[str, Any] = {
-            "arena": arena,
-            "disturbance": self.disturbance,
-            "seed": scenario.seed,
-            "lockstep": scenario.has_simulator and scenario.lockstep,
-        }
-        if scenario.has_simulator:
-            return [NodeSpec("tracker", "", given)]
-        given |= {"calibration": self.calibration, "rectified": self.rectified}
-        if not self.source:
-            return [NodeSpec("tracker", "", given | {"compressed": self.compressed})]
-        camera = {"source": self.source, "calibration": self.calibration}
-        return [NodeSpec("tracker", "", given), NodeSpec("overhead_camera", "", camera)]
+        real_camera = not scenario.has_simulator
+        tracker = TrackerParameters(
+            arena=arena,
+            disturbance=self.disturbance,
+            seed=scenario.seed,
+            lockstep=scenario.has_simulator and scenario.lockstep,
+            calibration=self.calibration if real_camera else None,
+            rectified=self.rectified and real_camera,
+            compressed=self.compressed and real_camera and not self.source,
+        )
+        specs = [NodeSpec.of("tracker", tracker)]
+        if real_camera and self.source:
+            camera = CameraParameters(source=self.source, calibration=self.calibration)
+            specs.append(NodeSpec.of("overhead_camera", camera))
+        return specs

@@ -6,27 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-from pydantic import ConfigDict, Field
 
 from tandem.errors import TandemError
 from tandem.nodes.base import OK, TandemNode
 from tandem.nodes.overhead.feeds import OverheadFeed
-from tandem.settings import Settings
+from tandem.scenarios.overhead import CameraParameters
 from tandem.vision.calibration import read_calibration
 from tandem.vision.sources import Frame, FrameSource
-
-
-class CameraParameters(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    source: str
-    """A camera's number or device, a video file or an image file."""
-    calibration: str | None = None
-    """The calibration file. A camera is asked for images of its size."""
-    fps: float | None = Field(None, gt=0, le=240)
-    """The rate to ask a camera for."""
-    grey: bool = True
-    """Publish mono8, which is all that the tracker uses, and not rgb8."""
 
 
 class CameraNode(TandemNode[CameraParameters]):

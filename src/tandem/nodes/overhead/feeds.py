@@ -52,7 +52,8 @@ class PoseFeed:
         """
         if not (repeat and stamp == self._stamp):
             seen = {} if self._disturber.drops_frame() else look()
-            self._stamp, self._poses = stamp, self._disturber.disturb(seen, stamp / SECOND)
+            self._stamp = stamp
+            self._poses = self._disturber.disturb(seen, stamp / SECOND)
         frame = MultiDOFJointState(header=to_header(stamp, "map"), joint_names=list(self._poses))
         for name, values in self._poses.items():
             pose = to_pose(values)

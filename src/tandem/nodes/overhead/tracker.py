@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Float32
 
@@ -14,33 +13,15 @@ from tandem.nodes.images import on_camera_info, to_image
 from tandem.nodes.messages import stamp_of
 from tandem.nodes.overhead.feeds import CAMERA_INFO, IMAGES, PoseFeed
 from tandem.nodes.topics import RELIABLE, on_large_images, sensor_qos
+from tandem.scenarios.overhead import TrackerParameters
 from tandem.scenarios.schema import ros_name
-from tandem.settings import Settings
 from tandem.vision.annotation import annotate
-from tandem.vision.arena import Arena, read_arena
+from tandem.vision.arena import read_arena
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.vision.tracker import Tracker, Tracking
 from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, grey_of
-from tandem.worlds.disturbance import Disturbance
 
-PATIENCE = 1.0
-
-
-class TrackerParameters(Settings):
-    arena: str | Arena
-    """An arena file, or its contents."""
-    calibration: str | None = None
-    """A calibration file, in place of /overhead/camera_info."""
-    rectified: bool = False
-    """Images have been undistorted already. A topic remapped to image_rect says so too."""
-    compressed: bool = False
-    """Images come on /overhead/image_raw/compressed."""
-    disturbance: Disturbance = Disturbance()
-    """Errors to add, for trying a mission against a worse tracker."""
-    seed: int = Field(0, ge=0)
-    """Chooses those errors."""
-    lockstep: bool = False
-    """A simulator waits for every answer."""
+IMAGE_TIMEOUT = 1.0
 
 
 class TrackerNode(TandemNode[TrackerParameters]):
@@ -56,17 +37,17 @@ class TrackerNode(TandemNode[TrackerParameters]):
         self._annotated = self.create_publisher(Image, "/overhead/annotated", RELIABLE)
         self._fit = self.create_publisher(Float32, "/overhead/anchor_fit_mm", RELIABLE)
         self._tracker: Tracker | None = None
-        self._silence = Silence(PATIENCE)
+        self._silence = Silence(IMAGE_TIMEOUT)
         self._gist: tuple[object, ...] = ()
         self._message = ""
 
         topic = self.resolve_topic_name(IMAGES)
         self._rectified = given.rectified or "image_rect" in topic
         # Only the newest image is worth tracking, so none is queued behind it.
-        kind, qos = CompressedImage if given.compressed else Image, sensor_qos(given.lockstep, 1)
-        self._topic = topic + "/compressed" * given.compressed
+        kind = CompressedImage if given.compressed else Image
+        self._topic = f"{topic}/compressed" if given.compressed else topic
         if given.lockstep:
-            self.create_subscription(kind, self._topic, self._on_image, qos)
+            self.create_subscription(kind, self._topic, self._on_image, sensor_qos(True, 1))
         else:
             on_large_images(self, kind, self._topic, self._on_image)
         if given.calibration:

@@ -1,45 +1,85 @@
-"""The keys of a grid scenario."""
+"""The keys of every mission's scenario, and those of a grid's."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.missions.mission import Mission, Site, Steps
+from tandem.missions.grid.site import GridMission, Site
+from tandem.missions.mission import Mission, Steps
 from tandem.plan.grids import GridSettings, read_map
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
 from tandem.scenarios.schema import Idle, Robot, Scenario
+from tandem.scenarios.spec import simulation_parameters
 from tandem.util.user_code import UserCode
 from tandem.worlds.disturbance import NO_ERRORS
 
 LARGEST_ROBOTINO = 0.45
 
 
-class GridScenario(Mission, Scenario):
+class MissionScenario(Mission, Scenario):
     task: str = "meet"
     """A shipped task, or FILE.py:NAME."""
     map: str | None = None
-    """A file with a drawing of the grid, in place of `grid.map`."""
+    """A file with a drawing of the grid, in place of `grid.map`; or a building's Nav2 map."""
     policy: str | None = None
     """A team policy file from any solver. Without one, the problem is solved first."""
     horizon: Steps | None = None
-    """The most steps, or inf: the policy's or the task's own, unless given."""
+    """The most steps (in a building, seconds), or inf. By default the policy's or the task's."""
     robots: tuple[Robot, ...] = ()
-    """In the policy's order. By default they are named for their kind: nao1, nao2."""
+    """In the policy's order. On a grid they are by default named for their kind: nao1, nao2."""
     tracker: Overhead = Overhead()
     report: bool = True
     out: str = "runs/missions"
     """The folder that gains a report with each run."""
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check_names(self) -> Self:
         names = [robot.name for robot in self.robots]
         if len(set(names)) < len(names):
             raise ValueError(f"robots are {names}; name each once")
+        return self
+
+    @property
+    def policy_file(self) -> str | None:
+        return self.policy and str(Path(self.policy).expanduser())
+
+    @property
+    def report_folder(self) -> str | None:
+        return str(Path(self.out).expanduser().absolute()) if self.report else None
+
+    def simulation(self, default_speed: float) -> dict[str, Any]:
+        """The parameters of its simulator node."""
+        if self.sensor or self.services:
+            default_speed = 1.0  # the user's nodes keep to the wall clock
+        return simulation_parameters(self, default_speed) | {
+            "disturbance": self.tracker.disturbance
+        }
+
+    def idle(self) -> Iterator[Idle]:
+        yield from super().idle()
+        for robot in self.robots:
+            yield from robot.idle(self)
+        if not self.report:
+            yield Idle("out", "without a report")
+
+    def located(self, folder: Path) -> Self:
+        files = {"map": self.map, "policy": self.policy}
+        found = {key: str(folder / Path(name).expanduser()) for key, name in files.items() if name}
+        if code := UserCode.named(self.task):
+            found["task"] = f"{(folder / code.file).absolute()}:{code.name}"
+        if "robot" in self.model_fields_set:
+            found["robot"] = robot_file.located(self.robot, folder)
+        return self.model_copy(update={**found, "tracker": self.tracker.located(folder)})
+
+
+class GridScenario(GridMission, MissionScenario):
+    @model_validator(mode="after")
+    def _check_map(self) -> Self:
         if self.map and self.grid.map:
             raise ValueError("map and grid.map are both given; keep one")
         return self
@@ -54,14 +94,14 @@ class GridScenario(Mission, Scenario):
         return not (task.goal or self.seconds) and (self.horizon or task.horizon) == "inf"
 
     @property
-    def mission(self) -> Mission:
-        fields = {key: getattr(self, key) for key in Mission.model_fields}
+    def mission(self) -> GridMission:
+        fields = {key: getattr(self, key) for key in GridMission.model_fields}
         if self.backend == "external" and self.unmeasured:
             fields["diameter"] = LARGEST_ROBOTINO
         if self.map:
             drawn = self.grid.model_dump() | {"map": read_map(Path(self.map).expanduser())}
             fields["grid"] = settings.parse(GridSettings, drawn, self.map)
-        return Mission(**fields)
+        return GridMission(**fields)
 
     @property
     def unmeasured(self) -> bool:
@@ -73,7 +113,7 @@ class GridScenario(Mission, Scenario):
             raise TandemError(f"robots lists {len(self.robots)}, but the grid has {site.robots}")
         for name in site.props.keys() & {robot.name for robot in self.robots}:
             raise TandemError(f"robots: the name '{name}' is a prop's; name none '{name}'")
-        return self.robots or tuple(Robot(name=name) for name in site.usual_names)
+        return self.robots or tuple(Robot(name=name) for name in site.default_names)
 
     @property
     def members(self) -> tuple[Robot, ...]:
@@ -81,8 +121,6 @@ class GridScenario(Mission, Scenario):
 
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()
-        for robot in self.robots:
-            yield from robot.idle(self)
         disturbed = self.tracker.disturbance != NO_ERRORS
         task = Site(self.mission).task
         drawn = not (self.sensor or task.begin() is None) or not task.known_start
@@ -92,14 +130,3 @@ class GridScenario(Mission, Scenario):
             yield Idle("box_depth", f"in {task.name}, which has no box")
         if self.policy:
             yield Idle("grid.noise", "with a policy, only on solving for one")
-        if not self.report:
-            yield Idle("out", "without a report")
-
-    def located(self, folder: Path) -> Self:
-        files = {"map": self.map, "policy": self.policy}
-        found = {key: str(folder / Path(name).expanduser()) for key, name in files.items() if name}
-        if code := UserCode.named(self.task):
-            found["task"] = f"{(folder / code.file).absolute()}:{code.name}"
-        if "robot" in self.model_fields_set:
-            found["robot"] = robot_file.located(self.robot, folder)
-        return self.model_copy(update={**found, "tracker": self.tracker.located(folder)})

@@ -1,19 +1,24 @@
 """A mission scenario with its plan read or solved, and its list of nodes."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from tandem.errors import TandemError
-from tandem.missions.briefing import Briefing, brief, check_room
-from tandem.missions.mission import PAPER_CELL, Mission, Site
-from tandem.missions.staging import grid_arena
+from tandem.missions.grid.planning import GridPlan, check_room, plan_mission
+from tandem.missions.grid.scene import grid_arena
+from tandem.missions.grid.site import PAPER_CELL, GridMission, Site
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import RobotType
 from tandem.scenarios.mission.keys import LARGEST_ROBOTINO, GridScenario
+from tandem.scenarios.mission.parameters import (
+    GridNavigatorParameters,
+    GridParameters,
+    GridSimulatorParameters,
+    PlannerParameters,
+)
 from tandem.scenarios.resolved import Resolved
 from tandem.scenarios.schema import Robot
-from tandem.scenarios.spec import UNTIMED, NodeSpec, simulation_parameters
+from tandem.scenarios.spec import UNTIMED, NodeSpec
 from tandem.vision.arena import Arena
 
 TRACKER_TOLERANCE = 0.1
@@ -23,8 +28,8 @@ TRACKER_TOLERANCE = 0.1
 @dataclass(frozen=True)
 class ResolvedMission(Resolved):
     scenario: GridScenario
-    mission: Mission
-    briefing: Briefing | None = None
+    mission: GridMission
+    plan: GridPlan | None = None
     """None until it is solved."""
 
     @property
@@ -64,40 +69,42 @@ class ResolvedMission(Resolved):
         if not (solve or scenario.policy):
             check_room(self.mission)
             return self
-        file = scenario.policy and str(Path(scenario.policy).expanduser())
-        return replace(self, briefing=brief(self.mission, file, scenario.horizon, scenario.seed))
+        return replace(
+            self,
+            plan=plan_mission(self.mission, scenario.policy_file, scenario.horizon, scenario.seed),
+        )
 
     def nodes(self, default_speed: float) -> list[NodeSpec]:
-        scenario, mission, briefing = self.scenario, self.mission, self.briefing
-        names = [robot.name for robot in scenario.members]
-        shared = {"mission": mission, "robots": names}
-        if mission.sensor or mission.services:
-            default_speed = 1.0  # the user's nodes keep to the wall clock
+        scenario, plan = self.scenario, self.plan
+        names = tuple(robot.name for robot in scenario.members)
+        shared = GridParameters(mission=self.mission, robots=names, seed=scenario.seed)
         specs = []
-        if scenario.has_simulator:  # first, so that its verdict on the true state is the run's
-            own = shared | simulation_parameters(scenario, default_speed)
-            own["disturbance"] = scenario.tracker.disturbance
-            specs.append(NodeSpec("grid_simulator", "", own))
+        if scenario.has_simulator:  # first, so that it can deny success by the true state
+            simulator = GridSimulatorParameters(**dict(shared) | scenario.simulation(default_speed))
+            specs.append(NodeSpec.of("grid_simulator", simulator))
         if arena := self.arena:
             specs += scenario.tracker.nodes(arena, scenario)
         for agent, name in enumerate(names):
-            part: dict[str, Any] = {"mission": mission, "agent": agent}
-            if scenario.policy:
-                part["policy"] = str(Path(scenario.policy).expanduser())
-            elif briefing:
-                part["graph"] = briefing.policy.agents[agent].model_dump_json()
-            specs.append(NodeSpec("planner", name, part | UNTIMED))
-        steering = {
-            "twist": [robot.name for robot in scenario.members if self.takes_twist(robot)],
-            "horizon": briefing and (briefing.horizon or "inf"),
-            "seed": scenario.seed,
-            "lockstep": scenario.has_simulator,
-            "out": str(Path(scenario.out).expanduser().absolute()) if scenario.report else None,
-            "held": scenario.real,
-        }
+            planner = PlannerParameters(
+                agent=agent,
+                mission=self.mission,
+                policy=scenario.policy_file,
+                graph=plan.policy.agents[agent].model_dump_json()
+                if plan and not scenario.policy
+                else "",
+            )
+            specs.append(NodeSpec.of("planner", planner, name).with_parameters(UNTIMED))
+        navigator = GridNavigatorParameters(
+            **dict(shared),
+            horizon=(plan and plan.horizon) or "inf",
+            twist=tuple(robot.name for robot in scenario.members if self.takes_twist(robot)),
+            lockstep=scenario.has_simulator,
+            out=scenario.report_folder,
+            held=scenario.real,
+        )
         return [
             *specs,
-            NodeSpec("navigator", "", shared | steering),
-            NodeSpec("grid_markers", "", shared | UNTIMED),
+            NodeSpec.of("navigator", navigator),
+            NodeSpec.of("grid_markers", shared).with_parameters(UNTIMED),
             NodeSpec("transforms", "", {"robots": names}, launch_only=True),
         ]

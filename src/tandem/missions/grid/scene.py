@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from tandem.errors import TandemError
-from tandem.missions.floor import YAWS
-from tandem.missions.mission import Site
+from tandem.missions.grid.floor import YAWS
+from tandem.missions.grid.site import Site
+from tandem.missions.mission import PERIOD
 from tandem.vision.arena import Anchor, Arena, RobotMarker
 from tandem.worlds.scene import ROBOT_IDS, Block, Overhead, Prop, Robot, Scene, Tape
 
-PERIOD = 0.1
-"""Seconds in a step, and from one overhead frame to the next."""
 BOX_ID = 30
 CARDBOARD = (0.7, 0.53, 0.33)
+ANCHOR_SIZE, BOX_MARKER_SIZE = 0.16, 0.15
 ANCHOR_OFFSET = 0.25
 """From a grid's corners, each way: far enough out that the walls do not hide the anchors."""
 MARKER_PIXELS, PIXELS_PER_METRE = 18, 150
@@ -30,10 +30,11 @@ def prop_height(site: Site) -> float:
 
 
 def grid_scene(site: Site, names: Sequence[str], seed: int) -> Scene:
-    floor, poses, scale = site.floor, _starts(site, seed), site.scale
+    floor, scale = site.floor, site.scale
+    poses = _starts(site, seed)
     middle = site.on_map(floor.size / 2)
     view = floor.size + 2 * scale * (ANCHOR_OFFSET + 0.12) * (1 + 1j)
-    fineness = max(PIXELS_PER_METRE / scale, MARKER_PIXELS / site.body.marker_size)
+    pixels_per_metre = max(PIXELS_PER_METRE / scale, MARKER_PIXELS / site.body.marker_size)
     props = zip(poses[site.robots :], site.props.values(), site.task.props.values(), strict=True)
     return Scene(
         period=PERIOD,
@@ -53,23 +54,26 @@ def grid_scene(site: Site, names: Sequence[str], seed: int) -> Scene:
             for ends in floor.lines()
         ],
         arena=grid_arena(site, names),
-        overhead=Overhead(middle, view, max(3.0 * scale, view.real, view.imag), fineness),
+        overhead=Overhead(middle, view, max(3.0 * scale, view.real, view.imag), pixels_per_metre),
         seed=seed,
     )
 
 
 def grid_arena(site: Site, names: Sequence[str]) -> Arena:
-    offset, body = ANCHOR_OFFSET * site.scale, site.body
+    offset = ANCHOR_OFFSET * site.scale
     near, far = -offset, site.floor.size + offset * (1 + 1j)
     corners = [(near, near), (far.real, near), (far.real, far.imag), (near, far.imag)]
-    poses, size = [site.on_map(complex(*corner)) for corner in corners], round(0.16 * site.scale, 3)
+    poses = [site.on_map(complex(*corner)) for corner in corners]
+    size = round(ANCHOR_SIZE * site.scale, 3)
     anchors = [Anchor(id=i, x=x, y=y, yaw=yaw, size=size) for i, (x, y, yaw) in enumerate(poses)]
     ids = [number for number in ROBOT_IDS if number != BOX_ID]
     ids.insert(len(names), BOX_ID)
     if len(names) + len(site.props) > len(ids):
         raise TandemError(f"there are markers for {len(ids)} robots and props; use no more")
-    markers = [(name, body.marker_size, body.marker_height) for name in names]
-    markers += [(name, round(0.15 * site.scale, 3), prop_height(site)) for name in site.props]
+    markers = [(name, site.body.marker_size, site.body.marker_height) for name in names]
+    markers += [
+        (name, round(BOX_MARKER_SIZE * site.scale, 3), prop_height(site)) for name in site.props
+    ]
     robots = [
         RobotMarker(name=name, id=number, size=size, height=height)
         for number, (name, size, height) in zip(ids, markers, strict=False)
@@ -79,13 +83,16 @@ def grid_arena(site: Site, names: Sequence[str]) -> Arena:
 
 def _starts(site: Site, seed: int) -> list[np.ndarray]:
     """The robots and then the props, set down by hand: near the middle, and not quite straight."""
-    rng, start, floor = np.random.default_rng([seed, 8]), site.start(seed), site.floor
-    leeway, poses = min(0.05 * site.scale, (floor.cell / 2 - site.body.reach) / 2), []
+    rng = np.random.default_rng([seed, 8])
+    start = site.start(seed)
+    floor = site.floor
+    max_shift = min(0.05 * site.scale, (floor.cell / 2 - site.body.reach) / 2)
+    poses = []
     for robot, cell in enumerate(start.cells):
         yaw = rng.uniform(-math.pi, math.pi)
         if start.headings:
             yaw = YAWS[start.headings[robot]] + yaw / 12
-        shift = leeway * complex(*rng.uniform(-1, 1, 2))
+        shift = max_shift * complex(*rng.uniform(-1, 1, 2))
         poses.append(site.on_map(floor.centre(cell) + shift, yaw))
     for cells in start.props:
         shift = site.scale * complex(*rng.uniform(-0.02, 0.02, 2))

@@ -4,31 +4,16 @@ import hashlib
 from typing import Any
 
 from diagnostic_msgs.msg import KeyValue
-from pydantic import Field
 from std_msgs.msg import UInt32
 
 from tandem.errors import TandemError
-from tandem.missions.briefing import brief
-from tandem.missions.mission import Mission, Steps
+from tandem.missions.grid.planning import plan_mission
 from tandem.nodes.base import OK, TandemNode
-from tandem.nodes.grid.team import SOLVED, STEP
+from tandem.nodes.mission.wiring import SOLVED, STEP
 from tandem.nodes.topics import LATCHED
 from tandem.plan.policy import AgentPolicy, Controller, read_policy
-from tandem.settings import Settings
+from tandem.scenarios.mission.parameters import PlannerParameters
 from tandem.util.interrupts import ends_at_once
-
-
-class PlannerParameters(Settings):
-    agent: int = Field(ge=0)
-    """Which of the policy's agents this robot is, counting from 0."""
-    policy: str | None = None
-    """A team policy file from either solver. Without one, the mission's problem is solved."""
-    graph: str = ""
-    """This agent's part of a policy, as JSON, in place of a file."""
-    mission: Mission = Mission()
-    """The problem to solve, with the keys of a scenario."""
-    horizon: Steps | None = None
-    """The steps to solve it for, or inf; the task's own unless given."""
 
 
 class PlannerNode(TandemNode[PlannerParameters]):
@@ -37,7 +22,8 @@ class PlannerNode(TandemNode[PlannerParameters]):
         self._policy = self._own_policy()
         self._controller = Controller(self._policy)
         self._step: int | None = None
-        self._observation, self._answered = KeyValue(), -1
+        self._observation = KeyValue()
+        self._answered = -1
         self._actions = self.create_publisher(KeyValue, "action", LATCHED)
         self.create_subscription(UInt32, STEP, self._on_step, LATCHED)
         self.create_subscription(KeyValue, "observation", self._on_observation, LATCHED)
@@ -53,7 +39,7 @@ class PlannerNode(TandemNode[PlannerParameters]):
             agents = read_policy(given.policy).agents
         else:
             with ends_at_once():
-                agents = brief(given.mission, None, given.horizon).policy.agents
+                agents = plan_mission(given.mission, None, given.horizon).policy.agents
         digest = hashlib.sha256("".join(agent.model_dump_json() for agent in agents).encode())
         ids.publish(KeyValue(key="file" if given.policy else SOLVED, value=digest.hexdigest()[:8]))
         if given.agent >= len(agents):
@@ -81,6 +67,7 @@ class PlannerNode(TandemNode[PlannerParameters]):
                 f"the team is at step {step}, and this planner has missed step "
                 f"{self._answered + 1}; start the mission again"
             )
-        self._answered, action = step, self._controller.action
+        self._answered = step
+        action = self._controller.action
         self._actions.publish(KeyValue(key=str(step), value=action))
         self.report(OK, "planning", step=step, observation=seen, action=action)

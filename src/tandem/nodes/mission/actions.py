@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import KeyValue
 from rclpy.node import Node
 
 from tandem.errors import TandemError
-from tandem.nodes.grid.team import SOLVED
+from tandem.nodes.mission.wiring import SOLVED
 from tandem.nodes.topics import LATCHED
 
 
@@ -21,7 +21,8 @@ class Actions:
     def __init__(
         self, node: Node, robots: Sequence[str], callback: Callable[[str, int, str], None]
     ) -> None:
-        self._node, self._callback = node, callback
+        self._node = node
+        self._callback = callback
         self._ids: dict[str, KeyValue] = {}
         self._early: dict[str, KeyValue] = {}
         for robot in robots:

@@ -1,40 +1,47 @@
-"""The policy for a mission, rehearsed on paper before any robot moves."""
+"""The policy for a grid mission, checked by a dry run before any robot moves."""
 
 import dataclasses
 import math
+import sys
+import threading
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from tandem.errors import TandemError
 from tandem.missions import answers
-from tandem.missions.episode import Episode
-from tandem.missions.mission import MAX_CELL, Mission, Site
+from tandem.missions.grid.episode import Episode
+from tandem.missions.grid.site import MAX_CELL, GridMission, Site
 from tandem.missions.task import Horizon
 from tandem.plan.policy import Controller, TeamPolicy, read_policy
 from tandem.plan.problem import Problem
 from tandem.plan.progress import INTERRUPTED
 from tandem.plan.solving import solve
-from tandem.util.meter import meter
 
-ENDLESS_REHEARSAL = 200
-"""Steps."""
+QUIET_SECONDS, PROGRESS_SECONDS = 1.0, 10.0
+ENDLESS_DRY_RUN_STEPS = 200
 ENDLESS_DISCOUNT = 0.95
 """For a problem that has none of its own."""
-LUCKY_TRIES = 20
-"""A task with chance in it is refused only if so many rehearsals all fail."""
+DRY_RUNS = 20
+"""A task with chance in it is refused only if so many dry runs all fail."""
 
 
-class Briefing(NamedTuple):
+class GridPlan(NamedTuple):
     policy: TeamPolicy
     horizon: int | None
     """The most steps to take, if there is an end."""
 
 
-def brief(mission: Mission, policy: str | None, horizon: Horizon | None, seed: int = 0) -> Briefing:
+def plan_mission(
+    mission: GridMission, policy: str | None, horizon: Horizon | None, seed: int = 0
+) -> GridPlan:
     """Read the `policy` file, or with none solve the problem. Cells too small are refused."""
     site = Site(mission)
     _check_props(site)
-    given, steps = _given(site, policy, horizon) if policy else (None, horizon or site.task.horizon)
+    given, steps = (
+        _read_policy(site, policy, horizon) if policy else (None, horizon or site.task.horizon)
+    )
     limit = None if steps == "inf" else int(steps)
 
     def attempt(cell: float) -> TeamPolicy | None:
@@ -44,7 +51,7 @@ def brief(mission: Mission, policy: str | None, horizon: Horizon | None, seed: i
             return None
         chosen, cramped = None, True
         for chosen in [given] if given else _solutions(sized, limit):
-            reached, cramped = rehearse(sized, chosen, limit, seed)
+            reached, cramped = dry_run(sized, chosen, limit, seed)
             if reached:
                 break
         return None if cramped else chosen
@@ -57,20 +64,21 @@ def brief(mission: Mission, policy: str | None, horizon: Horizon | None, seed: i
         raise TandemError(
             f"cell is {cell:g} m, too small for {site.robots} robots {2 * site.body.reach:g} m "
             f"across to {'share' if site.task.crowd > 1 else 'pass through'}"
-            f"{' where the policy leads' * bool(given)}, "
-            f"with {1000 * site.traffic().least:.0f} mm to spare; {advice}"
+            f"{' where the policy leads' if given else ''}, "
+            f"with {1000 * site.traffic().min_margin:.0f} mm to spare; {advice}"
         )
-    tries = (rehearse(site, chosen, limit, seed + n).reached for n in range(LUCKY_TRIES))
+    tries = (dry_run(site, chosen, limit, seed + n).reached for n in range(DRY_RUNS))
     if not given and site.task.known_start and not any(tries):
         raise TandemError(
             f"no policy was found that reaches the goal of {site.task.name} in "
-            f"{limit or ENDLESS_REHEARSAL} steps; check that the map leaves a way, or raise horizon"
+            f"{limit or ENDLESS_DRY_RUN_STEPS} steps; check that the map leaves a way, or "
+            "raise horizon"
         )
-    return Briefing(chosen, limit)
+    return GridPlan(chosen, limit)
 
 
-def check_room(mission: Mission) -> None:
-    """As much of `brief`'s refusals as needs no policy."""
+def check_room(mission: GridMission) -> None:
+    """As much of `plan_mission`'s refusals as needs no policy."""
     site = Site(mission)
     _check_props(site)
     if not site.traffic().passable:
@@ -85,7 +93,7 @@ def _check_props(site: Site) -> None:
         raise TandemError(f"box_depth is {site.mission.box_depth} m; use at most the cell's side")
 
 
-def _given(site: Site, file: str, horizon: Horizon | None) -> tuple[TeamPolicy, Horizon]:
+def _read_policy(site: Site, file: str, horizon: Horizon | None) -> tuple[TeamPolicy, Horizon]:
     policy = read_policy(file)
     try:
         policy.check(site.task.problem, 1, transfer=True)
@@ -96,38 +104,44 @@ def _given(site: Site, file: str, horizon: Horizon | None) -> tuple[TeamPolicy, 
     return policy, min(filter(None, [asked, *ends]), default="inf")
 
 
-class Rehearsal(NamedTuple):
+class DryRun(NamedTuple):
     reached: bool
     """Or the task has no goal."""
     cramped: bool
     """It failed, and a robot was refused a cell for lack of room."""
 
 
-def rehearse(site: Site, policy: TeamPolicy, horizon: int | None, seed: int) -> Rehearsal:
+def dry_run(site: Site, policy: TeamPolicy, horizon: int | None, seed: int) -> DryRun:
     """Run the policy with exact moves, by the navigator's own rules."""
-    traffic, episode, goal = site.traffic(), Episode(site.task, seed), site.task.goal
-    now, cramped = site.start(seed), False
+    traffic = site.traffic()
+    episode = Episode(site.task, seed)
+    goal = site.task.goal
+    now = site.start(seed)
+    cramped = False
     points = list(map(site.floor.centre, now.cells))
     controllers = [Controller(agent) for agent in policy.agents]
-    for step in range(horizon or ENDLESS_REHEARSAL):
-        if goal and episode.chance(now):
+    for step in range(horizon or ENDLESS_DRY_RUN_STEPS):
+        if goal and episode.goal_chance(now):
             break
         for controller, seen in zip(controllers, episode.observe(now), strict=True):
             if step:
                 controller.observe(seen)
-        actions, cells = [controller.action for controller in controllers], list(now.cells)
+        actions = [controller.action for controller in controllers]
+        cells = list(now.cells)
         wanted = episode.intend(now, actions)
         episode.act(now, actions)
-        for robot in (robot for shove in site.shoves(now, wanted) for robot in shove.pushers):
-            cells[robot], points[robot] = (to := wanted.cells[robot]), site.floor.centre(to)
+        for robot in (robot for push in site.pushes(now, wanted) for robot in push.pushers):
+            cells[robot] = wanted.cells[robot]
+            points[robot] = site.floor.centre(cells[robot])
         plan = traffic.arrange(points, cells, wanted.cells, sum(wanted.props, ()))
         # Robots that only want to swap cells have to wait in cells of any size.
         cramped |= plan.cells != wanted.cells and (
             plan.cells == now.cells or len(set(wanted.cells)) < site.robots
         )
-        now, points = dataclasses.replace(wanted, cells=plan.cells), list(plan.points)
-    reached = not goal or bool(episode.chance(now))
-    return Rehearsal(reached, cramped and not reached)
+        now = dataclasses.replace(wanted, cells=plan.cells)
+        points = list(plan.points)
+    reached = not goal or bool(episode.goal_chance(now))
+    return DryRun(reached, cramped and not reached)
 
 
 def _solutions(site: Site, horizon: int | None) -> Iterator[TeamPolicy]:
@@ -137,12 +151,29 @@ def _solutions(site: Site, horizon: int | None) -> Iterator[TeamPolicy]:
     return (_solve(problem, horizon) for problem in problems)
 
 
+@contextmanager
+def _telling(what: str) -> Iterator[None]:
+    """Say on standard error what is going on, in a log as on a terminal, while it lasts."""
+    finished = threading.Event()
+
+    def tell() -> None:
+        began = time.monotonic()
+        if not finished.wait(QUIET_SECONDS):
+            print(f"{what}.", file=sys.stderr)
+        while not finished.wait(PROGRESS_SECONDS):
+            print(f"Still planning, after {time.monotonic() - began:.0f} s.", file=sys.stderr)
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
 def _solve(problem: Problem, horizon: int | None) -> TeamPolicy:
     endless = None if horizon or problem.discount < 1 else ENDLESS_DISCOUNT
-    with meter(bar_format="planning (the first run compiles) {elapsed}", delay=0) as bar:
-        solution = solve(
-            problem, horizon, endless, repeatable=True, report=lambda *_: bar.refresh()
-        )
+    with _telling(f"Planning {problem.name}. The first run also compiles, for up to a minute"):
+        solution = solve(problem, horizon, endless, repeatable=True)
     if solution.stopped == INTERRUPTED:  # no robot is to run what is left of a search
         raise KeyboardInterrupt
     return solution.policy

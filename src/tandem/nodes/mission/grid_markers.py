@@ -9,23 +9,24 @@ from diagnostic_msgs.msg import KeyValue
 from geometry_msgs.msg import PoseStamped
 from visualization_msgs.msg import Marker
 
-from tandem.missions.mission import Site
-from tandem.missions.staging import CARDBOARD, prop_height, wall_height
+from tandem.missions import answers
+from tandem.missions.grid.episode import Episode
+from tandem.missions.grid.scene import CARDBOARD, prop_height, wall_height
+from tandem.missions.grid.site import Site
 from tandem.nodes import drawing
 from tandem.nodes.canvas import CanvasNode
-from tandem.nodes.grid.team import TeamParameters
 from tandem.nodes.messages import pose_of
 from tandem.nodes.topics import LATCHED
+from tandem.scenarios.mission.parameters import GridParameters
 
 TRAIL_POINTS, TRAIL_SPACING = 600, 0.03
 
 
-class GridMarkersNode(CanvasNode[TeamParameters]):
+class GridMarkersNode(CanvasNode[GridParameters]):
     def __init__(self, **options: Any) -> None:
-        super().__init__("grid_markers", TeamParameters, **options)
+        super().__init__("grid_markers", GridParameters, **options)
         self._site = Site(self.settings.mission)
         self._names = self.settings.names(self._site)
-        self._floor_markers: list[Marker] = []
         self._poses: dict[str, np.ndarray] = {}
         self._actions: dict[str, str] = {}
         tracked = *self._names, *self._site.props
@@ -41,7 +42,6 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
         self._actions[name] = action.value
 
     def begin(self) -> None:
-        self._floor_markers = self._arena()
         for name in self._trails:
             self.listen(PoseStamped, f"/{name}/pose", functools.partial(self._on_pose, name))
         for name in self._names:
@@ -49,7 +49,8 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
             self.listen(KeyValue, f"/{name}/action", on_action, LATCHED)
 
     def draw(self) -> list[Marker]:
-        site, markers = self._site, list(self._floor_markers)
+        site = self._site
+        markers = []
         for name, outline in site.props.items():
             if (pose := self._poses.get(name)) is not None:
                 size = outline.real, outline.imag, prop_height(site)
@@ -67,20 +68,28 @@ class GridMarkersNode(CanvasNode[TeamParameters]):
                 )
         return markers
 
-    def _arena(self) -> list[Marker]:
+    def scenery(self) -> list[Marker]:
         site, floor = self._site, self._site.floor
-        spot = 0.5 * floor.cell, 0.5 * floor.cell, 0.002
+        with answers.blamed(site.task):
+            labels = site.task.labels(Episode(site.task, self.settings.seed).facts)
+        if site.mission.sensor or not site.task.goal:  # the facts are unknown, or change
+            labels = {}
+        places = [
+            drawing.place(
+                index,
+                str(labels.get(cell, "")),
+                site.on_map(floor.centre(cell)),
+                floor.cell / 4,
+                drawing.RED if cell in labels else drawing.GREEN,
+            )
+            for index, cell in enumerate(site.task.places)
+        ]
         return [
             *(
                 drawing.line("grid", index, map(site.on_map, ends), 0.01 * site.scale, drawing.GREY)
                 for index, ends in enumerate(floor.lines())
             ),
-            *(
-                drawing.solid(
-                    "places", index, Marker.CYLINDER, site.on_map(at), spot, drawing.GREEN
-                )
-                for index, at in enumerate(map(floor.centre, site.task.places))
-            ),
+            *(marker for place in places for marker in place),
             *(
                 drawing.solid(
                     "walls",

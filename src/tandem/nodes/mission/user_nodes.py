@@ -1,7 +1,6 @@
 """The navigator's side of the user's own sensor nodes and services."""
 
 import functools
-from collections.abc import Sequence
 
 from rclpy.node import Node
 from rclpy.task import Future
@@ -12,9 +11,10 @@ from tandem.missions.navigator import Navigator
 from tandem.nodes.topics import sensor_qos
 
 
-class Wiring:
-    def __init__(self, node: Node, navigator: Navigator, robots: Sequence[str]) -> None:
-        self._navigator, mission = navigator, navigator.site.mission
+class UserNodes:
+    def __init__(self, node: Node, navigator: Navigator) -> None:
+        self._navigator = navigator
+        mission, robots = navigator.mission, navigator.names
         for name in robots if mission.sensor else ():
             heard = functools.partial(self._heard, name)
             node.create_subscription(
@@ -36,8 +36,8 @@ class Wiring:
                 answer.add_done_callback(functools.partial(self._answered, name))
 
     def _heard(self, name: str, reading: String) -> None:
-        self._navigator.sensed(name, reading.data)
+        self._navigator.add_sensor_reading(name, reading.data)
 
     def _answered(self, name: str, answer: Future) -> None:
-        self._asked.remove(name)
-        self._navigator.served(name, answer.result().success, answer.result().message)
+        self._asked.discard(name)
+        self._navigator.add_service_answer(name, answer.result().success, answer.result().message)

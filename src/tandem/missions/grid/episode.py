@@ -20,34 +20,40 @@ class Episode:
     """
 
     def __init__(self, task: TeamTask, seed: int, sensed: bool = False) -> None:
-        self._task, self._sensed = task, sensed
-        self._fate, self._noise = np.random.default_rng([seed, 16]).spawn(2)
+        self._task = task
+        self._sensed = sensed
+        self._facts_rng, self._sensor_rng = np.random.default_rng([seed, 16]).spawn(2)
         with answers.blamed(task):
-            self._belief = self._settled(answers.chances(task.truth))
+            self._belief = self._drawn_unless_sensed(answers.chances(task.truth))
 
     @property
     def facts(self) -> Facts:
         """The likeliest."""
         return max(self._belief, key=self._belief.__getitem__)
 
-    def chance(self, now: Situation) -> float:
-        """That the goal is reached."""
+    def goal_chance(self, now: Situation) -> float:
         with answers.blamed(self._task):
-            reached = sum(p for case, p in self._cases(now) if self._task.reached(case))
+            reached = sum(p for case, p in self._hypotheses(now) if self._task.reached(case))
         return float(reached / sum(self._belief.values()))
 
     def observe(self, now: Situation) -> list[str]:
         now = replace(now, facts=self.facts)
-        return [_drawn(self._seen(now, robot), self._noise) for robot in range(len(now.cells))]
+        return [
+            _drawn(self._observation_chances(now, robot), self._sensor_rng)
+            for robot in range(len(now.cells))
+        ]
 
-    def weigh(self, now: Situation, readings: Sequence[str]) -> None:
+    def update_belief(self, now: Situation, readings: Sequence[str]) -> None:
         """Take in real observations, unless the task holds them impossible."""
-        weighed = {
-            case.facts: p * math.prod(self._seen(case, r).get(o, 0) for r, o in enumerate(readings))
-            for case, p in self._cases(now)
+        posterior = {
+            case.facts: p
+            * math.prod(
+                self._observation_chances(case, r).get(o, 0) for r, o in enumerate(readings)
+            )
+            for case, p in self._hypotheses(now)
         }
-        if total := sum(weighed.values()):
-            self._belief = {facts: p / total for facts, p in weighed.items() if p}
+        if total := sum(posterior.values()):
+            self._belief = {facts: p / total for facts, p in posterior.items() if p}
 
     def intend(self, now: Situation, actions: Sequence[str]) -> Situation:
         """Where the actions take robots and props, if there is room."""
@@ -65,10 +71,10 @@ class Episode:
     def act(self, now: Situation, actions: Sequence[str]) -> None:
         later: dict[Facts, float] = defaultdict(float)
         with answers.blamed(self._task):
-            for case, p in self._cases(now):
+            for case, p in self._hypotheses(now):
                 for facts, q in answers.chances(self._task.change, case, tuple(actions)).items():
                     later[facts] += p * q
-        self._belief = self._settled(later)
+        self._belief = self._drawn_unless_sensed(later)
 
     def _can_follow(self, now: Situation, wanted: Situation) -> bool:
         before, after = ([*((c,) for c in s.cells), *s.props] for s in (now, wanted))
@@ -83,16 +89,16 @@ class Episode:
             )
         )
 
-    def _seen(self, now: Situation, robot: int) -> Chances:
+    def _observation_chances(self, now: Situation, robot: int) -> Chances:
         known = self._task.problem.observations[robot]
         with answers.blamed(self._task):
             return answers.chances(self._task.observe, now, robot, observations=known)
 
-    def _cases(self, now: Situation) -> Iterator[tuple[Situation, float]]:
+    def _hypotheses(self, now: Situation) -> Iterator[tuple[Situation, float]]:
         return ((replace(now, facts=facts), p) for facts, p in self._belief.items())
 
-    def _settled(self, belief: Chances) -> dict[Facts, float]:
-        return dict(belief) if self._sensed else {_drawn(belief, self._fate): 1.0}
+    def _drawn_unless_sensed(self, belief: Chances) -> dict[Facts, float]:
+        return dict(belief) if self._sensed else {_drawn(belief, self._facts_rng): 1.0}
 
 
 def _drawn(chances: Chances, rng: np.random.Generator) -> Any:

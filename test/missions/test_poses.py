@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from rehearsal import NOISY
-from tandem.missions.estimation import Estimator
-from tandem.missions.floor import Place
+from tandem.missions.poses.source import Pose
+from tandem.missions.poses.tracked import TrackedPose
+from tandem.robots.robot_file import shipped
 from tandem.worlds.disturbance import Disturbance, Disturber
 
 
@@ -22,13 +23,13 @@ def test_the_disturbance_is_as_stated():
 def test_a_poor_tracker_is_measured_and_averaged_out_with_honest_doubt():
     errors, wanders = [], []
     for seed in range(15):
-        estimator, disturber = Estimator(0.03, 0.015, 0), Disturber(NOISY, seed)
+        source, disturber = TrackedPose("r", shipped("robotino")), Disturber(NOISY, seed)
         for now in np.arange(0, 30, 0.1):
             x, y, yaw = disturber.disturb({"r": np.zeros(3)}, now)["r"]
-            estimator.saw(Place(complex(x, y), yaw), now)
-        errors.append(abs(estimator.place.point) / np.sqrt(2) / estimator.doubt)
-        wanders.append(estimator.wander)
-        assert estimator.doubt < 0.016
+            source.add_reading(Pose(complex(x, y), yaw), now)
+        errors.append(abs(source.pose.point) / np.sqrt(2) / source.std)
+        wanders.append(source.reading_std)
+        assert source.std < 0.016
     assert np.mean(wanders) == pytest.approx(0.04, rel=0.3)
     assert np.sqrt(np.mean(np.square(errors))) < 1.3
 
@@ -37,8 +38,8 @@ def test_late_readings_and_poor_odometry_do_not_leave_it_behind():
     def truth(now):
         return 0.25j * max(now - 1, 0)
 
-    estimator = Estimator(0.03, 0.015, 0)
+    source = TrackedPose("r", shipped("robotino"))
     for now in np.arange(0, 5, 0.05):
-        estimator.moved(Place(7 + 1.1 * truth(now) / 1j, 0.0), now)
-        estimator.saw(Place(truth(now - 0.17), np.pi / 2), now - 0.17)
-    assert abs(estimator.place.point - truth(now)) < 0.005
+        source.add_odometry(Pose(7 + 1.1 * truth(now) / 1j, 0.0), now)
+        source.add_reading(Pose(truth(now - 0.17), np.pi / 2), now - 0.17)
+    assert abs(source.pose.point - truth(now)) < 0.005

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tandem.missions.floor import Floor, along, distance_to_line
+from tandem.missions.grid.floor import Floor, along, distance_to_line
 from tandem.plan.grids.layout import Cell
 
 MARGINS = (0.09, 0.075, 0.06, 0.05, 0.04, 0.033, 0.028, 0.025)
@@ -24,7 +24,7 @@ MARGINS = (0.09, 0.075, 0.06, 0.05, 0.04, 0.033, 0.028, 0.025)
 BETWEEN_ROBOTS = 1.5
 """Times the margin, since the errors of two robots add up."""
 MAX_TRIES = 300
-FEW = 4
+SMALL_TEAM = 4
 """A larger team has too many ways to try them all, so each robot is given its spot."""
 _ROUNDING = 1e-3
 
@@ -35,7 +35,7 @@ class Leg(NamedTuple):
     end: complex
 
 
-class Shove(NamedTuple):
+class Push(NamedTuple):
     prop: str
     before: tuple[Cell, ...]
     after: tuple[Cell, ...]
@@ -45,13 +45,13 @@ class Shove(NamedTuple):
 
 @dataclass(frozen=True)
 class Arrangement:
-    cells: tuple[Cell, ...]
     points: tuple[complex, ...]
     """Where the robots end."""
-    legs: tuple[Leg, ...]
+    legs: tuple[Leg, ...] = ()
     """Safe if driven one after another."""
-    margin: float
-    spacing: float
+    cells: tuple[Cell, ...] = ()
+    margin: float = 0.0
+    spacing: float = 0.0
     """The least distance between centres."""
 
     def waits_for(self, index: int) -> list[int]:
@@ -67,24 +67,28 @@ class Arrangement:
 
 class Traffic:
     def __init__(self, floor: Floor, radius: float) -> None:
-        self._floor, self._radius = floor, radius
-        self._spare = floor.cell / 2 - radius
+        self._floor = floor
+        self._radius = radius
+        self._corridor_gap = floor.cell / 2 - radius
         """Between the walls of a corridor and a robot in its middle."""
-        self.least = least = MARGINS[-1] * floor.scale
+        self.min_margin = MARGINS[-1] * floor.scale
         # A tracker's errors do not shrink with the robots, so small ones keep the wide margins too.
-        ladder = {margin * max(floor.scale, 1) for margin in MARGINS}
-        ladder |= {margin * floor.scale for margin in MARGINS if margin * floor.scale < MARGINS[-1]}
-        self._margins = sorted((m for m in ladder if m <= max(floor.cell / 4, least)), reverse=True)
-        self.widest = min(self._margins[0], self._spare)
-        self._room = functools.lru_cache(4096)(self._room_along)
+        margins = {margin * max(floor.scale, 1) for margin in MARGINS}
+        margins |= {
+            margin * floor.scale for margin in MARGINS if margin * floor.scale < MARGINS[-1]
+        }
+        limit = max(floor.cell / 4, self.min_margin)
+        self._margins = sorted((margin for margin in margins if margin <= limit), reverse=True)
+        self.widest_margin = min(self._margins[0], self._corridor_gap)
+        self._clearance = functools.lru_cache(4096)(self._clearance_along)
 
     @property
     def passable(self) -> bool:
-        return self._spare >= self.least - _ROUNDING
+        return self._corridor_gap >= self.min_margin - _ROUNDING
 
     def holds(self, cell: Cell, robots: int, margin: float | None = None) -> bool:
         """Whether so many robots can stand in `cell`."""
-        return next(self._groups(cell, robots, margin or self.least, ()), None) is not None
+        return next(self._groups(cell, robots, margin or self.min_margin, ()), None) is not None
 
     def arrange(
         self,
@@ -96,7 +100,9 @@ class Traffic:
         """From `points` in `cells` to the `wanted` cells. A robot that has no way there waits."""
         if whole := self._widest(points, wanted, filled):
             return whole
-        best = Arrangement(tuple(cells), tuple(points), (), self.least, self._spacing(self.least))
+        best = Arrangement(
+            tuple(points), (), tuple(cells), self.min_margin, self._spacing(self.min_margin)
+        )
         # Twice, since a robot may be kept waiting by one that has its turn later.
         for robot in [*range(len(cells))] * 2:
             if best.cells[robot] != wanted[robot]:
@@ -107,11 +113,12 @@ class Traffic:
     def _widest(
         self, points: Sequence[complex], cells: Sequence[Cell], filled: Sequence[Cell]
     ) -> Arrangement | None:
-        crowd, few = Counter(cells), len(cells) <= FEW
+        crowd = Counter(cells)
+        few = len(cells) <= SMALL_TEAM
         if not all(count == 1 or self.holds(cell, count) for cell, count in crowd.items()):
             return None
         # A robot that is alone leaves the middle only if its neighbours cannot do without.
-        for aside, margin in itertools.product((False, True)[: 1 + few], self._margins):
+        for aside, margin in itertools.product([False, True] if few else [False], self._margins):
             choices = []
             for point, cell in zip(points, cells, strict=True):
                 spots = [self._floor.centre(cell)]
@@ -122,7 +129,7 @@ class Traffic:
                 choices.append(spots)
             for cell in (cell for cell, count in crowd.items() if count > 1 and not few):
                 here = [robot for robot, own in enumerate(cells) if own == cell]
-                shared = self._shared_out([points[robot] for robot in here], cell, margin, filled)
+                shared = self._assign_spots([points[robot] for robot in here], cell, margin, filled)
                 for index, robot in enumerate(here):
                     choices[robot] = shared[index : index + 1]
             tries = MAX_TRIES if few else 3 * len(cells)
@@ -130,21 +137,21 @@ class Traffic:
             if legs is not None:
                 ends = {leg.robot: leg.end for leg in legs}
                 after = tuple(ends[robot] for robot in range(len(points)))
-                kept = min(margin, self._spare)
-                return Arrangement(tuple(cells), after, legs, kept, self._spacing(margin))
+                kept = min(margin, self._corridor_gap)
+                return Arrangement(after, legs, tuple(cells), kept, self._spacing(margin))
         return None
 
     def _spacing(self, margin: float) -> float:
         return min(2 * self._radius + BETWEEN_ROBOTS * margin, self._floor.cell) - _ROUNDING
 
-    def _reach(self, margin: float) -> float:
+    def _wall_distance(self, margin: float) -> float:
         """The least distance from a centre to a wall."""
-        return self._radius + min(margin, self._spare) - _ROUNDING
+        return self._radius + min(margin, self._corridor_gap) - _ROUNDING
 
-    def _shared_out(
+    def _assign_spots(
         self, points: Sequence[complex], cell: Cell, margin: float, filled: Sequence[Cell]
     ) -> list[complex]:
-        """A spot for each, with the least squares of their ways: so those inside move along."""
+        """A spot for each, by least squared distance, so that robots already inside move along."""
         best, least = [], math.inf
         for group in self._groups(cell, len(points), margin, filled):
             costs = np.abs(np.subtract.outer(points, group)) ** 2
@@ -157,7 +164,8 @@ class Traffic:
         self, cell: Cell, robots: int, margin: float, filled: Sequence[Cell]
     ) -> Iterator[Sequence[complex]]:
         """Sets of at least so many spots that can all be taken at once."""
-        spots, spacing = self._spots(cell, robots, margin, filled), self._spacing(margin)
+        spots = self._spots(cell, robots, margin, filled)
+        spacing = self._spacing(margin)
 
         def apart(group: Sequence[complex]) -> bool:
             return all(abs(a - b) >= spacing for a, b in itertools.combinations(group, 2))
@@ -172,21 +180,26 @@ class Traffic:
     ) -> list[complex]:
         floor = self._floor
 
-        def leeway(side: str) -> float:
+        def max_offset(side: str) -> float:
             beside = cell.moved(side)
             is_open = floor.layout.is_free(beside) and beside not in filled
-            return floor.cell / 2 - margin if is_open else max(self._spare - margin, 0.0)
+            return floor.cell / 2 - margin if is_open else max(self._corridor_gap - margin, 0.0)
 
-        across, up = (-leeway("left"), 0, leeway("right")), (-leeway("down"), 0, leeway("up"))
+        across, up = (
+            (-max_offset("left"), 0, max_offset("right")),
+            (-max_offset("down"), 0, max_offset("up")),
+        )
         if (side := math.ceil(math.sqrt(robots))) > 3:
             across, up = (tuple(np.linspace(*ends[::2], side).tolist()) for ends in (across, up))
         spots = dict.fromkeys(floor.centre(cell) + complex(x, y) for x in across for y in up)
         return [
-            spot for spot in spots if self._room(spot, spot, tuple(filled)) >= self._reach(margin)
+            spot
+            for spot in spots
+            if self._clearance(spot, spot, tuple(filled)) >= self._wall_distance(margin)
         ]
 
-    def _room_along(self, start: complex, end: complex, filled: tuple[Cell, ...]) -> float:
-        return self._floor.room(along(start, end), filled)
+    def _clearance_along(self, start: complex, end: complex, filled: tuple[Cell, ...]) -> float:
+        return self._floor.clearance(along(start, end), filled)
 
     def _search(
         self,
@@ -198,13 +211,16 @@ class Traffic:
     ) -> tuple[Leg, ...] | None:
         if not all(choices):
             return None
-        floor, spacing = self._floor, self._spacing(margin)
+        floor = self._floor
+        spacing = self._spacing(margin)
         tried: set[tuple[tuple[complex, ...], frozenset[int]]] = set()
 
         # A robot that starts too near something may leave, so long as it comes no nearer.
         def clear_of_walls(start: complex, end: complex) -> bool:
-            needed = min(self._reach(margin), self._room(start, start, filled) - _ROUNDING)
-            return self._room(start, end, filled) >= needed
+            needed = min(
+                self._wall_distance(margin), self._clearance(start, start, filled) - _ROUNDING
+            )
+            return self._clearance(start, end, filled) >= needed
 
         def clear_of(other: complex, start: complex, end: complex) -> bool:
             needed = min(spacing, abs(other - start) - _ROUNDING)

@@ -2,25 +2,16 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from tandem.missions.poses.source import turn_between
 from tandem.plan.grids.layout import Cell, Layout
 
 HYSTERESIS = 0.015
 """Metres past a cell's edge that a centre must be to count as having left."""
 WALL_THICKNESS = 0.03
 YAWS = {"right": 0.0, "up": math.pi / 2, "left": math.pi, "down": -math.pi / 2}
-
-
-class Place(NamedTuple):
-    point: complex
-    yaw: float
-
-
-def turn_between(start: float, end: float) -> float:
-    return math.remainder(end - start, math.tau)
 
 
 def heading_of(yaw: float) -> str:
@@ -46,7 +37,9 @@ class Floor:
     """
 
     def __init__(self, layout: Layout, cell: float, scale: float = 1.0) -> None:
-        self.layout, self.cell, self.scale = layout, cell, scale
+        self.layout = layout
+        self.cell = cell
+        self.scale = scale
         self.size = complex(layout.width, layout.height) * cell
         around = {
             Cell(column + across, row + down)
@@ -84,7 +77,8 @@ class Floor:
 
     def walls(self) -> list[tuple[complex, complex]]:
         """The middle and the size of each rectangle, for building or drawing them."""
-        width, height, thick = self.size.real, self.size.imag, WALL_THICKNESS * self.scale
+        width, height = self.size.real, self.size.imag
+        thick = WALL_THICKNESS * self.scale
         upright, level = complex(thick, height + 2 * thick), complex(width, thick)
         return [
             *((complex(x, height / 2), upright) for x in (-thick / 2, width + thick / 2)),
@@ -92,7 +86,7 @@ class Floor:
             *((self.centre(cell), self.cell * (1 + 1j)) for cell in sorted(self.layout.blocked)),
         ]
 
-    def room(self, points: complex | np.ndarray, filled: Iterable[Cell] = ()) -> float:
+    def clearance(self, points: complex | np.ndarray, filled: Iterable[Cell] = ()) -> float:
         """The least distance from `points` to a wall, or to one of the `filled` cells."""
         offsets = np.subtract.outer(points, [*self._walls, *map(self.centre, filled)])
         across, up = (np.abs(part) - self.cell / 2 for part in (offsets.real, offsets.imag))

@@ -1,0 +1,1 @@
+"""Where a robot is: `PoseSource`, and its kinds."""
