@@ -19,9 +19,16 @@ def bounds(robot):
     return np.array([points.min(axis=0), points.max(axis=0)])
 
 
-def urdf_of(mesh, scale=1):
+def urdf_of(mesh, scale=1, times=1):
     geometry = f'<geometry><mesh filename="{mesh}" scale="{scale} {scale} {scale}"/></geometry>'
-    return f'<robot name="r"><link name="base"><visual>{geometry}</visual></link></robot>'
+    visuals = f"<visual>{geometry}</visual>" * times
+    return f'<robot name="r"><link name="base">{visuals}</link></robot>'
+
+
+def mjcf_of(mesh, times=1):
+    geoms = '<geom type="mesh" mesh="body"/>' * times
+    assets = f'<compiler meshdir="."/><asset><mesh file="{mesh}"/></asset>'
+    return f"<mujoco>{assets}<worldbody>{geoms}</worldbody></mujoco>"
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -65,6 +72,48 @@ def test_an_mjcf_gives_what_mujoco_would_draw(tmp_path):
     )
     robot = read_robot(robot_file(tmp_path, size=SIZE, model="r.xml"))
     assert np.ptp(bounds(robot), axis=0) == pytest.approx(SIDES, abs=1e-6)
+
+
+@pytest.mark.parametrize("model", ["body.dae", "r.urdf"])
+def test_a_collada_file_is_read_in_its_own_unit(tmp_path, model):
+    halved = model == "r.urdf"
+    text = trimesh.creation.box(np.divide(SIDES, 0.0254 / (1 + halved))).export(file_type="dae")
+    inches = text.replace(b"</asset>", b'<unit name="inch" meter="0.0254"/></asset>', 1)
+    (tmp_path / "body.dae").write_bytes(inches)
+    (tmp_path / "r.urdf").write_text(urdf_of("body.dae", 0.5))
+    robot = read_robot(robot_file(tmp_path, size=SIZE, model=model))
+    assert np.ptp(bounds(robot), axis=0) == pytest.approx(SIDES, abs=1e-5)
+
+
+@pytest.mark.parametrize("suffix", ["stl", "obj"])
+def test_an_empty_mesh_among_good_shapes_is_named(tmp_path, suffix):
+    (tmp_path / f"mast.{suffix}").write_text("version https://git-lfs.github.com/spec/v1\n")
+    mast = f'<visual><geometry><mesh filename="mast.{suffix}"/></geometry></visual></link>'
+    (tmp_path / "r.urdf").write_text(BOXY_URDF.replace("</link>", mast, 1))
+    with pytest.raises(TandemError, match=f"mast.{suffix} has no triangles"):
+        read_robot(robot_file(tmp_path, model="r.urdf"))
+
+
+@pytest.mark.parametrize(("name", "describe"), [("r.urdf", urdf_of), ("r.xml", mjcf_of)])
+@pytest.mark.parametrize(
+    ("megabytes", "times", "cause"),
+    [(900, 1, "900 MB.*simplify .*body.obj"), (1, 300, "300 MB"), (0, 1000, "uses 1,000 meshes")],
+)
+def test_too_much_mesh_is_refused_unread(tmp_path, name, describe, megabytes, times, cause):
+    with (tmp_path / "body.obj").open("wb") as sparse:
+        sparse.truncate(megabytes * 10**6)
+    (tmp_path / name).write_text(describe("body.obj", times=times))
+    with pytest.raises(TandemError, match=cause):
+        read_robot(robot_file(tmp_path, model=name))
+
+
+def test_a_small_file_that_shows_one_mesh_very_often_is_refused(tmp_path):
+    scene = trimesh.Scene({"ball": trimesh.creation.icosphere(5)})
+    for index in range(200):
+        scene.graph.update(f"copy{index}", geometry="ball")
+    scene.export(tmp_path / "balls.glb")
+    with pytest.raises(TandemError, match="triangles, over the limit"):
+        read_robot(robot_file(tmp_path, model="balls.glb"))
 
 
 def test_a_fine_mesh_is_simplified_and_keeps_its_outline(tmp_path):

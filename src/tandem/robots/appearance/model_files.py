@@ -1,12 +1,13 @@
 """Reading the visible shapes of a URDF, an MJCF or a mesh file."""
 
+import collections
 import io
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,12 +16,24 @@ from tandem.errors import TandemError
 from tandem.robots.appearance.meshes import Piece, ball, block, by_colour, cylinder
 from tandem.util import files
 
-MAX_XML_BYTES, MAX_MESH_BYTES = 10_000_000, 200_000_000
-MOST_FACES, MOST_PIECES = 12_000, 150
+if TYPE_CHECKING:
+    import trimesh
+
+MAX_XML_BYTES = 10_000_000
+MAX_MESH_BYTES = 200_000_000
+MAX_MESH_USES = 500
+MAX_FACES = 4_000_000
+"""These three are for a whole model, in which a mesh counts each time that it is used."""
+SIMPLIFIED_FACES = 12_000
 """A finer model is simplified. A follower sees it some 50 pixels wide."""
+MAX_SEPARATE_PIECES = 150
+"""With more, the pieces of each colour are joined."""
 MESHES = (".stl", ".obj", ".dae", ".glb", ".gltf", ".ply")
 SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro", *MESHES)
-_HIDDEN_FROM_GROUP = 3
+_FIRST_HIDDEN_GROUP = 3
+"""MuJoCo draws no geom of this group or a later one."""
+_SHADE_STEP = 43
+"""Grey levels in each of the six shades that a texture is sorted into."""
 
 
 def read_model(path: Path) -> list[Piece]:
@@ -55,23 +68,32 @@ def _description(path: Path) -> Iterator[Piece]:
         raise TandemError(
             f"the model {path} is a xacro file; run `xacro {path.name} > {plain}`, and give that"
         )
-    kind = ElementTree.fromstring(text.strip()).tag
-    if kind not in ("robot", "mujoco"):
+    root = ElementTree.fromstring(text.strip())
+    if root.tag not in ("robot", "mujoco"):
         raise TandemError(
-            f"the model {path} begins with <{kind}>; give a URDF (<robot>), an MJCF (<mujoco>) "
+            f"the model {path} begins with <{root.tag}>; give a URDF (<robot>), an MJCF (<mujoco>) "
             "or a mesh"
         )
-    return _urdf(path, text) if kind == "robot" else _mjcf(path)
+    return _urdf(path, root) if root.tag == "robot" else _mjcf(path)
 
 
-def _urdf(path: Path, text: bytes) -> Iterator[Piece]:
+def _urdf(path: Path, robot: ElementTree.Element) -> Iterator[Piece]:
     import yourdfpy
 
+    elements = robot.findall("link/visual/geometry/mesh")
+    meshes = [_mesh_file(element.get("filename", ""), path) for element in elements]
+    _check_files(path, meshes)
+    # yourdfpy passes over a mesh that is empty, and over a COLLADA file's unit.
+    scenes = {mesh: _load_mesh(mesh) for mesh in dict.fromkeys(meshes)}
+    _check_faces(path, sum(_count_faces(scenes[mesh]) for mesh in meshes))
+    for element, mesh in zip(elements, meshes, strict=True):
+        element.set("filename", str(mesh))
+        if (unit := _unit_of(scenes[mesh], mesh)) != 1:
+            scale = element.get("scale", "").replace(",", " ").split() or ["1"]
+            element.set("scale", " ".join(str(float(factor) * unit) for factor in scale))
     logging.getLogger("yourdfpy").setLevel(logging.CRITICAL)
-    urdf = yourdfpy.URDF.load(
-        io.BytesIO(text.strip()), filename_handler=lambda fname: str(_mesh_file(fname, path))
-    )
-    return _pieces(urdf.scene)
+    text = io.BytesIO(ElementTree.tostring(robot))
+    return _pieces(yourdfpy.URDF.load(text, filename_handler=lambda fname: fname).scene)
 
 
 def _mesh_file(name: str, urdf: Path) -> Path:
@@ -81,26 +103,75 @@ def _mesh_file(name: str, urdf: Path) -> Path:
     for first in range(len(parts)):
         for folder in *urdf.parents[:4], *installed:
             if (found := folder.joinpath(*parts[first:])).is_file():
-                return _within_limit(found)
+                return found
     raise TandemError(
         f"the model {urdf} needs the mesh {name}, which is missing; copy it to "
         f"{urdf.parent / parts[-1]}, or source the workspace that has its package"
     )
 
 
-def _within_limit(mesh: Path) -> Path:
-    if mesh.stat().st_size > MAX_MESH_BYTES:
-        raise TandemError(f"{mesh} is over the limit of {MAX_MESH_BYTES / 1e6:g} MB for a mesh")
-    return mesh
+def _check_files(model: Path, meshes: Sequence[Path]) -> None:
+    """Refuse too much before any of it is read. `meshes` has a file each time that it is used."""
+    if len(meshes) > MAX_MESH_USES:
+        raise TandemError(
+            f"the model {model} uses {len(meshes):,} meshes, over the limit of {MAX_MESH_USES}; "
+            "leave its small parts out"
+        )
+    sizes = collections.Counter[Path]()
+    for mesh in meshes:
+        sizes[mesh] += mesh.stat().st_size
+    if sizes.total() > MAX_MESH_BYTES:
+        raise TandemError(
+            f"the model {model} has {sizes.total() / 1e6:,.0f} MB of meshes, over the limit of "
+            f"{MAX_MESH_BYTES / 1e6:g} MB; simplify {sizes.most_common(1)[0][0]}"
+        )
+
+
+def _check_faces(model: Path, faces: int) -> None:
+    if faces > MAX_FACES:
+        raise TandemError(
+            f"the model {model} has {faces:,} triangles, over the limit of {MAX_FACES:,}; "
+            "simplify its meshes"
+        )
 
 
 def _mesh(path: Path) -> Iterator[Piece]:
+    _check_files(path, [path])
+    scene = _load_mesh(path)
+    _check_faces(path, _count_faces(scene))
+    unit = _unit_of(scene, path)
+    return (piece._replace(vertices=piece.vertices * unit) for piece in _pieces(scene))
+
+
+def _load_mesh(path: Path) -> "trimesh.Scene":
     import trimesh
 
-    return _pieces(trimesh.load_scene(_within_limit(path)))
+    scene = trimesh.load_scene(path)
+    if not _count_faces(scene):
+        raise TandemError(
+            f"the mesh {path} has no triangles that can be read; export it again, or fetch it "
+            "with `git lfs pull` if it is only a pointer"
+        )
+    return scene
 
 
-def _pieces(scene: Any) -> Iterator[Piece]:
+def _count_faces(scene: "trimesh.Scene") -> int:
+    """A file can show one mesh many times."""
+    uses = scene.graph.geometry_nodes
+    meshes = scene.geometry.items()
+    return sum(len(getattr(mesh, "faces", ())) * len(uses.get(name, ())) for name, mesh in meshes)
+
+
+def _unit_of(scene: "trimesh.Scene", path: Path) -> float:
+    """Metres in one unit of a mesh file. Only COLLADA states that, in its <unit>."""
+    from trimesh.units import unit_conversion
+
+    if path.suffix.lower() != ".dae":
+        return 1.0
+    return unit_conversion(scene.units or "meters", "meters")
+
+
+def _pieces(scene: "trimesh.Scene") -> Iterator[Piece]:
     """A mesh of many colours, or with a texture, becomes a piece for each shade of grey."""
     import trimesh
 
@@ -114,7 +185,7 @@ def _pieces(scene: Any) -> Iterator[Piece]:
             colours = np.broadcast_to(own, (len(mesh.vertices), own.shape[-1]))[mesh.faces[:, 0]]
         else:
             colours = np.tile(visual.material.main_color, (len(mesh.faces), 1))
-        shades = colours[:, :3].mean(axis=1) // 43
+        shades = colours[:, :3].mean(axis=1) // _SHADE_STEP
         for shade in np.unique(shades):
             part = trimesh.Trimesh(mesh.vertices, mesh.faces[shades == shade])
             colour = (colours[shades == shade, :3].mean(axis=0) / 255).round(2)
@@ -126,23 +197,37 @@ def _pieces(scene: Any) -> Iterator[Piece]:
 def _mjcf(path: Path) -> Iterator[Piece]:
     from tandem.util.egl import mujoco
 
-    model, shapes = mujoco.MjModel.from_xml_path(str(path)), mujoco.mjtGeom
+    spec = mujoco.MjSpec.from_file(str(path))
+    uses = collections.Counter(geom.meshname for geom in spec.geoms)
+    meshes = []
+    for mesh in filter(lambda mesh: mesh.file, spec.meshes):
+        file = path.parent / spec.meshdir / mesh.file
+        meshes += [file] * max(uses[mesh.name or file.stem], 1)  # even an unused one is read
+    _check_files(path, [file for file in meshes if file.is_file()])
+    model = spec.compile()
+    shapes = mujoco.mjtGeom
+    _check_faces(
+        path, model.mesh_facenum[model.geom_dataid[model.geom_type == shapes.mjGEOM_MESH]].sum()
+    )
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     for geom in map(model.geom, range(model.ngeom)):
         rgba = geom.rgba if geom.matid[0] < 0 else model.mat_rgba[geom.matid[0]]
-        if geom.group[0] >= _HIDDEN_FROM_GROUP or rgba[3] == 0:
+        if geom.group[0] >= _FIRST_HIDDEN_GROUP or rgba[3] == 0:
             continue
-        colour, (first, second, _) = tuple(round(float(c), 2) for c in rgba[:3]), geom.size
+        colour = tuple(round(float(channel), 2) for channel in rgba[:3])
+        radius, half_length, _ = geom.size
         match shapes(geom.type[0]):
             case shapes.mjGEOM_BOX:
                 piece = block(geom.size, colour)
             case shapes.mjGEOM_CYLINDER:
-                piece = cylinder((first, first, second), colour)
+                piece = cylinder((radius, radius, half_length), colour)
             case shapes.mjGEOM_ELLIPSOID:
                 piece = ball(geom.size, colour)
-            case shapes.mjGEOM_SPHERE | shapes.mjGEOM_CAPSULE:
-                piece = ball([first] * 3, colour, second * (geom.type[0] == shapes.mjGEOM_CAPSULE))
+            case shapes.mjGEOM_SPHERE:
+                piece = ball([radius] * 3, colour)
+            case shapes.mjGEOM_CAPSULE:
+                piece = ball([radius] * 3, colour, half_length)
             case shapes.mjGEOM_MESH:
                 mesh = model.mesh(geom.dataid[0])
                 vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
@@ -154,8 +239,8 @@ def _mjcf(path: Path) -> Iterator[Piece]:
 
 
 def _simplified(pieces: list[Piece]) -> list[Piece]:
-    pieces = by_colour(pieces) if len(pieces) > MOST_PIECES else pieces
-    if sum(len(piece.faces) for piece in pieces) <= MOST_FACES:
+    pieces = by_colour(pieces) if len(pieces) > MAX_SEPARATE_PIECES else pieces
+    if sum(len(piece.faces) for piece in pieces) <= SIMPLIFIED_FACES:
         return pieces
     import fast_simplification
 
@@ -163,7 +248,7 @@ def _simplified(pieces: list[Piece]) -> list[Piece]:
     sizes = np.array([np.square(np.ptp(piece.vertices, axis=0)).sum() for piece in pieces])
     simple = []
     for piece, share in zip(pieces, sizes / sizes.sum(), strict=True):
-        if len(piece.faces) > (most := max(round(share * MOST_FACES), 100)):
+        if len(piece.faces) > (most := max(round(share * SIMPLIFIED_FACES), 100)):
             scale = np.ptp(piece.vertices)  # its thresholds suit a mesh about one unit wide
             vertices, faces = fast_simplification.simplify(
                 piece.vertices / scale, piece.faces, target_count=most
