@@ -1,41 +1,32 @@
-"""Start any scenario's nodes, each in a process of its own. The other launch files include this."""
+"""Start any scenario's nodes, each in a process of its own. The other launch files include this.
 
+`ros2` runs this file on the system's Python, which lacks the libraries in Tandem's .venv. So it
+imports nothing of Tandem's, and asks the executable `launch_helper` which nodes to start.
+"""
+
+import atexit
 import functools
-import math
-import time
+import json
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
 
 from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     OpaqueFunction,
-    RegisterEventHandler,
     SetEnvironmentVariable,
     Shutdown,
     TimerAction,
+    UnsetEnvironmentVariable,
 )
 from launch.conditions import IfCondition
-from launch.event_handlers import OnShutdown
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
 
-from tandem import settings
-from tandem.scenarios import graph
-from tandem.scenarios.domain import claim_for_simulation
-from tandem.scenarios.loading import SHIPPED, load_scenario, resolve
-from tandem.scenarios.watching import Watch
-from tandem.util.interrupts import ends_at_once
-
-# Launch arguments that change a scenario, and the key that each changes. Empty changes nothing.
-KEYS = {
-    **{key: key for key in ("backend", "seed", "seconds", "speed", "discovery", "coppeliasim")},
-    "record": "record",
-    **{key: key for key in ("policy", "robot", "camera", "followers")},
-    "leader": "leader_robot",
-    **{key: key for key in ("diameter", "cell", "map")},
-    **{key: f"training.{key}" for key in ("out", "mode")},
-    **{key: f"training.settings.{key}" for key in ("recipe", "steps")},
-}
 ARGUMENTS = {
     "backend": "physics, kinematic, coppeliasim, hardware or external. Empty keeps the file's.",
     "coppeliasim": "CoppeliaSim's address, if not tcp://127.0.0.1:23000.",
@@ -48,54 +39,82 @@ ARGUMENTS = {
 }
 
 
-def end(spec, exit_event, context):
-    """When any node ends, all do, but for those that only draw."""
-    return None if context.is_shutdown or spec.aside or not spec.essential else [Shutdown()]
+class Helper:
+    """The process of tandem/nodes/process/launch_helper.py, which describes what is said to it."""
+
+    def __init__(self, context):
+        executable = ExecutableInPackage("launch_helper", "tandem").perform(context)
+        arguments = {k: v for k, v in context.launch_configurations.items() if isinstance(v, str)}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = subprocess.Popen([executable, json.dumps(arguments)], text=True, **pipes)
+        atexit.register(self.close)
+        with self._ending_at_once():
+            self.answer = json.loads(self._process.stdout.readline() or "{}")
+        if "nodes" not in self.answer:
+            raise RuntimeError(self.answer.get("error", f"{executable} has ended"))
+        self._running = set(range(len(self.answer["nodes"])))
+
+    def on_exit(self, index, exit_event, context):
+        """When any node ends, all do, but for those that only draw."""
+        node = self.answer["nodes"][index]
+        if node["is_driver"] and exit_event.returncode < 0:
+            with suppress(BrokenPipeError):
+                print(index, file=self._process.stdin, flush=True)
+                self._process.stdout.readline()
+        self._running.remove(index)
+        if not self._running:
+            self.close()
+        return None if context.is_shutdown or node["only_draws"] else [Shutdown()]
+
+    def close(self):
+        if self._process.returncode is None:
+            self._process.communicate()
+
+    @contextmanager
+    def _ending_at_once(self):
+        """Launch heeds no signal while it waits here, and solving can take a minute."""
+
+        def end(number, _frame):
+            self._process.kill()
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+        handlers = {number: signal.signal(number, end) for number in numbers}
+        yield
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
-@ends_at_once()  # launch heeds no signal until this returns, and solving can take a minute
 def start(context):
-    given, began = context.launch_configurations, time.time()
-    changes = settings.nested({key: given[name] for name, key in KEYS.items() if given.get(name)})
-    scenario = load_scenario(given["scenario"], changes)
-    view = given["view"].strip().lower()
-    watch = Watch({"": None, "false": None, "true": ""}.get(view, view), apart=True)
-    watch.check(scenario)
-    scenario.limit_discovery()  # the nodes inherit this environment
-    environment = {}
-    endings = []
-    if scenario.has_simulator:
-        claim, domain = claim_for_simulation(f"the launch of {given['scenario']}")
-        environment = {"ROS_DOMAIN_ID": domain}
-        endings.append(RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.close())))
-    if scenario.time_limit < math.inf:
-        endings.append(TimerAction(period=scenario.time_limit, actions=[Shutdown()]))
-    nodes = [
-        Node(
-            package="tandem",
-            executable=spec.executable,
-            namespace=spec.namespace,
-            parameters=[
-                {
-                    key: ParameterValue(v, value_type=type(v))
-                    for key, v in spec.ros_parameters().items()
-                }
-            ],
-            remappings=list(spec.remaps.items()),
-            output="screen",
-            on_exit=functools.partial(end, spec),
+    helper = Helper(context)
+    answer = helper.answer
+    actions = [SetEnvironmentVariable(name, value) for name, value in answer["set"].items()]
+    actions += map(UnsetEnvironmentVariable, answer["unset"])
+    if answer["time_limit"]:
+        actions.append(TimerAction(period=float(answer["time_limit"]), actions=[Shutdown()]))
+    for index, node in enumerate(answer["nodes"]):
+        typed = {k: ParameterValue(v, value_type=type(v)) for k, v in node["parameters"].items()}
+        actions.append(
+            Node(
+                package="tandem",
+                executable=node["executable"],
+                namespace=node["namespace"],
+                parameters=[typed],
+                remappings=list(node["remaps"].items()),
+                output="screen",
+                on_exit=functools.partial(helper.on_exit, index),
+            )
         )
-        for spec in graph.nodes_for(resolve(scenario).prepared(), 1.0, began, watch)
-    ]
     rviz = Node(
         package="rviz2",
         executable="rviz2",
-        arguments=["-d", str(SHIPPED / f"{scenario.view}.rviz")],
-        parameters=[{"use_sim_time": scenario.has_simulator}],
+        arguments=["-d", answer["rviz"]],
+        parameters=[{"use_sim_time": answer["use_sim_time"]}],
         condition=IfCondition(LaunchConfiguration("rviz")),
     )
-    variables = [SetEnvironmentVariable(*pair) for pair in environment.items()]
-    return [*variables, *endings, *nodes, rviz]
+    return [*actions, rviz]
 
 
 def generate_launch_description():

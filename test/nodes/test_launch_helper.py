@@ -1,0 +1,32 @@
+"""What scenario.launch.py is told. These need no `launch`."""
+
+import json
+import os
+import subprocess
+import sys
+
+from tandem.util.claim import Claim
+
+HELPER = [sys.executable, "-c", "from tandem.nodes.process.launch_helper import main; main()"]
+
+
+def helper(stack, environment=(), **arguments):
+    process = subprocess.Popen(
+        [*HELPER, json.dumps({"scenario": "follow", "view": ""} | arguments)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | dict(environment),
+    )
+    return stack.enter_context(process), json.loads(process.stdout.readline())
+
+
+def test_a_launched_simulation_is_isolated_and_has_its_domain_until_the_end(stack):
+    reaching = {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811", "ROS_STATIC_PEERS": "127.0.0.1"}
+    process, answer = helper(stack, reaching, backend="kinematic", seconds="3")
+    assert set(reaching) <= set(answer["unset"])
+    [simulator] = [node for node in answer["nodes"] if node["executable"] == "simulator"]
+    assert simulator["parameters"]["seconds"] == 3
+    assert "the launch of follow" in helper(stack)[1]["error"]
+    process.communicate()
+    assert process.returncode == 0
+    Claim(f"ROS domain {os.environ['ROS_DOMAIN_ID']}", "a test", "").close()
