@@ -21,6 +21,8 @@ from tandem.settings import Settings
 class TransformsParameters(Settings):
     robots: tuple[str, ...] = ("leader", "follower")
     """Their namespaces."""
+    own_tf: tuple[str, ...] = ()
+    """Robots whose own bring-up gives base_link its parent. A frame can have only one."""
     task: Task | None = None
     """A follow task, whose camera every robot but the first carries."""
     posts: tuple[Post, ...] = ()
@@ -34,9 +36,8 @@ class TransformsNode(TandemNode[TransformsParameters]):
         self._odometry: dict[str, np.ndarray] = {}
         qos = sensor_qos(lockstep=False)
         for name in self.settings.robots:
-            on_odom, on_pose = (
-                functools.partial(on, name) for on in (self._on_odom, self._on_pose)
-            )
+            on_odom = functools.partial(self._on_odom, name)
+            on_pose = functools.partial(self._on_pose, name)
             self.create_subscription(Odometry, f"/{name}/odom", on_odom, qos)
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, qos)
         if task := self.settings.task:
@@ -48,8 +49,9 @@ class TransformsNode(TandemNode[TransformsParameters]):
 
     def _on_odom(self, name: str, odometry: Odometry) -> None:
         self._odometry[name] = pose = pose_of(odometry.pose.pose)
-        frames = frame_of(name, "odom"), frame_of(name, "base_link")
-        self._publish(stamp_of(odometry.header), *frames, pose)
+        if name not in self.settings.own_tf:
+            frames = frame_of(name, "odom"), frame_of(name, "base_link")
+            self._publish(stamp_of(odometry.header), *frames, pose)
 
     def _on_pose(self, name: str, pose: PoseStamped) -> None:
         # A frame has one parent, so a pose in `map` moves the robot's odom frame.
