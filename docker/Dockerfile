@@ -7,8 +7,8 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0 python3-dev python3-venv \
-        ros-jazzy-launch-testing ros-jazzy-rviz2 \
+        iproute2 libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0 python3-dev python3-venv \
+        ros-jazzy-launch-testing ros-jazzy-rmw-cyclonedds-cpp ros-jazzy-rviz2 \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/tandem

@@ -18,6 +18,25 @@ x-on-the-network: &on-the-network
   network_mode: host
   ipc: host
 
+# With no value, each is your shell's, or stays unset. A TurtleBot 4's set-up exports several.
+x-ros-settings: &ros-settings
+  ROS_DOMAIN_ID:
+  ROS_AUTOMATIC_DISCOVERY_RANGE:
+  ROS_STATIC_PEERS:
+  ROS_DISCOVERY_SERVER:
+  ROS_SUPER_CLIENT:
+  RMW_IMPLEMENTATION:
+  RMW_FASTRTPS_USE_QOS_FROM_XML:
+  FASTDDS_BUILTIN_TRANSPORTS:
+  FASTRTPS_DEFAULT_PROFILES_FILE:
+  FASTDDS_DEFAULT_PROFILES_FILE:
+  CYCLONEDDS_URI:
+
+# A profile is mounted at the path that it has on the host.
+x-profiles:
+  - &fastrtps-profile ${FASTRTPS_DEFAULT_PROFILES_FILE:-/dev/null}:${FASTRTPS_DEFAULT_PROFILES_FILE:-/no-fastrtps-profile}:ro
+  - &fastdds-profile ${FASTDDS_DEFAULT_PROFILES_FILE:-/dev/null}:${FASTDDS_DEFAULT_PROFILES_FILE:-/no-fastdds-profile}:ro
+
 services:
   train:
     <<: *tandem
@@ -36,10 +55,12 @@ services:
   rviz:
     <<: *on-the-network
     environment:
-      - DISPLAY
-      - ROS_DOMAIN_ID
-      - RUN_AS_OWNER_OF=/lab
+      <<: *ros-settings
+      DISPLAY:
+      RUN_AS_OWNER_OF: /lab
     volumes:
+      - *fastrtps-profile
+      - *fastdds-profile
       - ../config:/lab:ro
       - /tmp/.X11-unix:/tmp/.X11-unix:ro
     command: rviz2 -d /lab/${VIEW:-follow}.rviz
@@ -47,12 +68,13 @@ services:
   hardware:
     <<: *on-the-network
     environment:
-      - ROS_DOMAIN_ID
-      - ROS_STATIC_PEERS
-      - RUN_AS_OWNER_OF=/lab
-      - XDG_STATE_HOME=/state
+      <<: *ros-settings
+      RUN_AS_OWNER_OF: /lab
+      XDG_STATE_HOME: /state
     working_dir: /lab
     volumes:
+      - *fastrtps-profile
+      - *fastdds-profile
       - ${LAB:-../config}:/lab
       # The host's own folder, so that `tandem stop` holds in and out of the container alike.
       - ${XDG_STATE_HOME:-~/.local/state}/tandem:/state/tandem

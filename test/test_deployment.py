@@ -1,14 +1,18 @@
 """The files with which Tandem is checked, contained and viewed."""
 
 import os
+import re
+import runpy
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support import BIN
 from tandem import settings
+from tandem.nodes.executables import NODES
 
 ROOT = Path(__file__).parents[1]
 SOMEONE = 1234
@@ -29,8 +33,28 @@ def test_services_that_share_the_hosts_memory_run_as_the_owner_of_a_mounted_fold
     sharing = [service for service in services.values() if service.get("ipc") == "host"]
     assert len(sharing) == 2
     for service in sharing:
-        assert "RUN_AS_OWNER_OF=/lab" in service["environment"]
+        assert service["environment"]["RUN_AS_OWNER_OF"] == "/lab"
         assert any(":/lab" in volume for volume in service["volumes"])
+
+
+def test_the_hardware_container_finds_robots_as_the_shell_does():
+    hardware = settings.read_yaml(ROOT / "docker/compose.yaml")["services"]["hardware"]
+    inherited = {name for name, value in hardware["environment"].items() if value is None}
+    assert {"ROS_DOMAIN_ID", "ROS_DISCOVERY_SERVER", "RMW_IMPLEMENTATION"} <= inherited
+    for profile in "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE":
+        assert profile in inherited
+        assert any(volume.count(profile) == 2 for volume in hardware["volumes"])
+
+
+def test_launch_files_import_only_what_the_systems_python_has():
+    for file in ROOT.glob("launch/*.py"):
+        imported = re.findall(r"^\s*(?:from|import) (\w+)", file.read_text(), re.MULTILINE)
+        assert set(imported) <= {"launch", "launch_ros", *sys.stdlib_module_names}, file.name
+
+
+def test_every_node_is_an_executable(monkeypatch):
+    monkeypatch.setattr("setuptools.setup", lambda **_: None)
+    assert runpy.run_path(ROOT / "setup.py")["NODES"] == list(NODES)
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="a container starts as root")
