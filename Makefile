@@ -48,7 +48,7 @@ test: setup
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m pytest -m 'not realtime' --numprocesses 2 --dist loadfile
-	$(BIN)/python -m pytest -m realtime --reruns 2
+	$(BIN)/python -m pytest -m realtime
 
 # The races and timings of docs/speed.md. The other scripts in benchmarks/ measure the rest.
 bench: setup
