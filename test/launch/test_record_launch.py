@@ -6,8 +6,11 @@ from bag_support import read_bag, steps_of
 from launch_support import PATIENCE
 
 EVERY_STEP = {
-    "follow": (["/follower/camera/image_raw", "/follower/camera/stack", "/follower/cmd_vel"], 20),
-    "grid": (["/overhead/image_raw", "/overhead/poses", "/robotino1/cmd_vel"], 10),
+    "follow": (
+        ["/follower/camera/image_raw", "/follower/camera/stack", "/recorded/follower/cmd_vel"],
+        20,
+    ),
+    "grid": (["/overhead/image_raw", "/overhead/poses", "/recorded/robotino1/cmd_vel"], 10),
 }
 
 
