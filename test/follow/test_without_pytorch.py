@@ -27,5 +27,5 @@ def test_policies_are_scored_and_exported(tmp_path):
 @pytest.mark.parametrize("words", [("follow", "train", "--out", "run"), ("run", "train")])
 def test_training_says_what_to_install(tmp_path, words):
     [line] = tandem(tmp_path, *words).stderr.splitlines()
-    assert "pip install 'tandem-robotics[train]'" in line
+    assert "pip install" in line and "[train]" in line
     assert not list(tmp_path.iterdir())

@@ -7,6 +7,7 @@ import typer
 from tandem.cli import doctor, drive, follow, plan, run, stop, sweep, view
 from tandem.cli.lab import calibrate, markers, track
 from tandem.errors import TandemError
+from tandem.util import extras
 
 app = typer.Typer(
     help="Learned teamwork for small robots.",
@@ -30,6 +31,7 @@ app.command()(calibrate.calibrate)
 
 def main() -> None:
     try:
-        app()
+        with extras.explaining_missing_libraries():
+            app()
     except TandemError as error:
         sys.exit(f"error: {error}")

@@ -19,6 +19,7 @@ from tandem.robots.motion import STILL, Velocity, relative
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import Gait
 from tandem.settings import Settings
+from tandem.util import extras
 from tandem.util.address import Address
 
 NAO = shipped("nao")
@@ -197,8 +198,6 @@ def import_qi() -> Any:
     try:
         import qi
     except ImportError as error:
-        raise TandemError(
-            "a Nao needs qi; in Tandem's folder, run `.venv/bin/pip install -e '.[nao]'`"
-        ) from error
+        raise extras.missing("qi", "nao") from error
     qi.logging.setLevel(qi.logging.FATAL)  # it logs to standard output
     return qi

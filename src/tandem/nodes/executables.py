@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 
 from tandem.errors import TandemError
 from tandem.scenarios.domain import isolate
+from tandem.util import extras
 from tandem.util.interrupts import interrupts
 
 NODES = {
@@ -51,9 +53,11 @@ def import_with_ros(module: str) -> ModuleType:
     try:
         return importlib.import_module(f"tandem.nodes.{module}")
     except ModuleNotFoundError as error:
+        if not re.match(r"rclpy|\w+_(msgs|srvs|interfaces)", error.name or ""):
+            raise extras.missing(error.name, "full") from error
         raise TandemError(
             f"this needs ROS 2, and '{error.name}' is missing; source ROS 2 Jazzy, or for all but "
-            "TF and launch files run `pip install 'tandem-robotics[ros]'` in a virtual environment"
+            f"TF and launch files run `{extras.install_command('ros')}`"
         ) from error
 
 

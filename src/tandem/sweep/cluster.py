@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from tandem.errors import TandemError
 from tandem.sweep.jobs import Job, RunResult, execute
-from tandem.util import files
+from tandem.util import extras, files
 
 
 def _execute_remotely(job: Job, start: str) -> tuple[RunResult, dict[str, bytes]]:
@@ -28,7 +28,7 @@ def on_ray(jobs: Sequence[Job], folder: Path, address: str) -> Iterator[tuple[Jo
     try:
         import ray
     except ImportError as error:
-        raise TandemError("--ray needs `pip install 'tandem-robotics[ray]'`") from error
+        raise extras.missing("ray", "ray") from error
     _check_reachable(address)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)

@@ -27,6 +27,7 @@ from tandem.follow.training.recipes import (
     parse_recipe,
 )
 from tandem.robots.robot_file import read_robot
+from tandem.util import extras
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.worlds.kinematic.textures import fingerprint, read_photos
 
@@ -116,7 +117,7 @@ def _check_installed() -> None:
     if missing := [name for name in ("torch", "tensorboard") if not importlib.util.find_spec(name)]:
         raise TandemError(
             f"training needs PyTorch and TensorBoard, and '{missing[0]}' is missing; install them "
-            "with `pip install 'tandem-robotics[train]'`"
+            f"with `{extras.install_command('train')}`"
         )
 
 

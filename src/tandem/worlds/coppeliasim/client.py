@@ -7,16 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from tandem.errors import TandemError
+from tandem.util import extras
 from tandem.util.address import COPPELIASIM_URLS, parse_address
 
 try:
     import zmq
     from coppeliasim_zmqremoteapi_client import RemoteAPIClient
-except ImportError as missing:
-    raise TandemError(
-        "CoppeliaSim needs its client; in Tandem's folder, run "
-        "`.venv/bin/pip install -e '.[coppeliasim]'`"
-    ) from missing
+except ImportError as error:
+    raise extras.missing(error.name, "coppeliasim") from error
 
 FIRST_ANSWER, PATIENCE = 2.5, 8.0
 FORGOTTEN_AFTER = 15

@@ -1,0 +1,47 @@
+"""Telling the user which of setup.py's extras to install, when a library is missing."""
+
+import importlib.metadata
+import json
+import shlex
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tandem.errors import TandemError
+
+
+def install_command(extra: str) -> str:
+    """For this Python, and from where Tandem came: its name alone finds nothing on PyPI."""
+    clone = Path(__file__).resolve().parents[3]
+    if (clone / "src/tandem").is_dir():
+        return shlex.join([sys.executable, "-m", "pip", "install", "-e", f"{clone}[{extra}]"])
+    wanted = f"PATH/TO/tandem[{extra}]"
+    with suppress(importlib.metadata.PackageNotFoundError):
+        if origin := importlib.metadata.distribution("tandem-robotics").read_text(
+            "direct_url.json"
+        ):
+            source = json.loads(origin)
+            scheme = "git+" if "vcs_info" in source else ""
+            wanted = f"tandem-robotics[{extra}] @ {scheme}{source['url']}"
+    return shlex.join([sys.executable, "-m", "pip", "install", wanted])
+
+
+def missing(library: str | None, extra: str) -> TandemError:
+    return TandemError(f"this needs '{library}', which is missing; run `{install_command(extra)}`")
+
+
+@contextmanager
+def explaining_missing_libraries() -> Iterator[None]:
+    """Within the block, a library that Tandem fails to import is put down to the extra `full`.
+
+    The modules that need another extra say so themselves.
+    """
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        *_, (importer, _) = traceback.walk_tb(error.__traceback__)
+        if not importer.f_globals["__name__"].startswith("tandem."):
+            raise
+        raise missing(error.name, "full") from error
