@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-WITHOUT = (
-    "import sys; sys.modules[sys.argv.pop(1)] = None; import tandem.cli.main as m; m.main()"
-)
+WITHOUT = "import sys; sys.modules[sys.argv.pop(1)] = None; import tandem.cli.main as m; m.main()"
 
 
 @pytest.mark.parametrize(

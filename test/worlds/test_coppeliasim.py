@@ -108,7 +108,7 @@ def test_a_pause_loses_no_step_and_a_stop_ends_the_run(coppeliasim, user, monkey
         resuming.join()
         assert user.getSimulationTime() - began == pytest.approx(0.5)
         assert relative(start, world.poses())[:, 0] == pytest.approx([0.048] * 2, abs=0.002)
-        monkeypatch.setattr(session, "PATIENCE", 0.3)
+        monkeypatch.setattr(session, "CALL_TIMEOUT", 0.3)
         user.pauseSimulation()
         with pytest.raises(TandemError, match="has been paused"):
             for _ in range(10):
@@ -122,12 +122,12 @@ def test_a_pause_loses_no_step_and_a_stop_ends_the_run(coppeliasim, user, monkey
 
 
 def test_a_long_wait_keeps_its_hold_and_a_suspension_is_noticed(coppeliasim, user, monkeypatch):
-    monkeypatch.setattr(client, "FORGOTTEN_AFTER", 2)
+    monkeypatch.setattr(client, "IDLE_TIMEOUT", 2)
     with closing(pair(coppeliasim)) as world:
         time.sleep(2.5)
         world.step(STILL)
         assert user.getSimulationTime() == pytest.approx(0.1)
-        with world._session._client._turn:  # as Ctrl-Z would, this stops its other thread too
+        with world._session._client._lock:  # as Ctrl-Z would, this stops its other thread too
             time.sleep(2.5)
         with pytest.raises(TandemError, match="ran on by itself"):
             world.step(STILL)
@@ -142,14 +142,14 @@ def test_eval_takes_its_runs_in_turn(coppeliasim, tmp_path):
 
 def test_a_simulator_that_dies_hangs_nothing():
     with emulator() as process, closing(pair(process.address)) as world:
-        world._session._client._patience = 0.5
+        world._session._client._reply_timeout = 0.5
         process.kill()
         with pytest.raises(TandemError, match=process.address):
             world.step(STILL)
 
 
 def test_an_absent_simulator_is_named(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_ANSWER", 0.2)
+    monkeypatch.setattr(client, "CONNECT_TIMEOUT", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -26,21 +26,24 @@ NO_ERRORS = Disturbance()
 
 class Disturber:
     def __init__(self, disturbance: Disturbance, seed: int) -> None:
-        self._given, self._rng = disturbance, np.random.default_rng([seed, 7])
+        self._disturbance = disturbance
+        self._rng = np.random.default_rng([seed, 7])
         self._errors: dict[str, tuple[float, np.ndarray]] = {}
 
     def drops_frame(self) -> bool:
-        return self._rng.random() < self._given.dropped
+        return self._rng.random() < self._disturbance.dropped
 
     def disturb(self, poses: Mapping[str, np.ndarray], now: float) -> dict[str, np.ndarray]:
-        given, rng, disturbed = self._given, self._rng, {}
+        given = self._disturbance
+        disturbed = {}
         for name, pose in poses.items():
             then, error = self._errors.get(name, (-math.inf, np.zeros(2)))
             kept = math.exp(-abs(now - then) / given.wander_seconds)
-            error = kept * error + rng.normal(0, given.wander * math.sqrt(1 - kept**2), 2)
+            # An Ornstein-Uhlenbeck process.
+            error = kept * error + self._rng.normal(0, given.wander * math.sqrt(1 - kept**2), 2)
             self._errors[name] = now, error
-            if rng.random() < given.outliers:
-                way = rng.uniform(0, math.tau)
-                error = error + given.outlier_size * np.array([math.cos(way), math.sin(way)])
+            if self._rng.random() < given.outliers:
+                angle = self._rng.uniform(0, math.tau)
+                error = error + given.outlier_size * np.array([math.cos(angle), math.sin(angle)])
             disturbed[name] = pose + np.append(error, 0)
         return disturbed

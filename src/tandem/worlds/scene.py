@@ -18,9 +18,11 @@ from tandem.vision.calibration import Calibration
 from tandem.vision.camera import Camera
 
 MAX_PIXELS_ACROSS = 2560
+OVERHEAD_MARGIN = 1.06
+"""The overhead camera covers this much more than its rectangle."""
 ROBOT_IDS = (*range(10, 17), 49, *range(18, 49))
-"""Of DICT_4X4_50, whose 17 is one white blot on black, as a key or a pictogram can be."""
-GRIP = 3.0
+"""Marker ids in DICT_4X4_50. Id 17 is left out: any white blot on black can be taken for it."""
+TRACTION = 3.0
 """Newtons for each kilogram that a robot can push with before it stalls."""
 
 
@@ -41,13 +43,14 @@ class Robot(NamedTuple):
     pose: np.ndarray
     camera: Camera | None = None
     existing: Existing | None = None
-    """Other engines build their own."""
+    """Only CoppeliaSim heeds this. The other engines build every robot."""
 
     @property
-    def near(self) -> float:
+    def near_plane(self) -> float:
         """The depth from which its camera draws. A front camera's lies beyond its own shell."""
-        assert self.camera
-        camera, least = self.camera, self.type.reach / 3
+        camera = self.camera
+        assert camera
+        least = self.type.reach / 3
         if camera.view == "top":
             return least
         pitch = math.radians(camera.pitch_deg)
@@ -94,12 +97,12 @@ class Overhead(NamedTuple):
 
     def lens(self) -> Calibration:
         sides = self.size.real, self.size.imag
-        across, down = (16 * math.ceil(side * 1.06 * self.pixels_per_metre / 16) for side in sides)
+        scale = OVERHEAD_MARGIN * self.pixels_per_metre
+        across, down = (16 * math.ceil(side * scale / 16) for side in sides)
         if max(across, down) > MAX_PIXELS_ACROSS:
             raise TandemError(
                 f"one simulated camera cannot cover {sides[0]:.1f} x {sides[1]:.1f} m; use an "
-                f"arena under {MAX_PIXELS_ACROSS / self.pixels_per_metre / 1.06:.0f} m across, "
-                "or the kinematic backend"
+                f"arena under {MAX_PIXELS_ACROSS / scale:.0f} m across, or the kinematic backend"
             )
         return Calibration.pinhole(across, down, self.pixels_per_metre * self.height)
 
@@ -119,7 +122,7 @@ class Scene:
     """The markers: its anchors, and one on each robot and prop in order."""
     overhead: Overhead | None = None
     seed: int = 0
-    """Chooses the room, the paint and each robot's flaws."""
+    """Chooses the room, the colours and each robot's odometry errors."""
     posters: Sequence[np.ndarray] = ()
     """Grey pictures for the room's walls."""
 
@@ -131,19 +134,18 @@ class Scene:
 
     def friction(self, pushers: int) -> float:
         """Newtons that a prop resists with: too much for one robot fewer, even at its end."""
-        return (pushers - 0.3) * GRIP * max(robot.type.weight for robot in self.robots)
+        return (pushers - 0.3) * TRACTION * max(robot.type.weight for robot in self.robots)
 
     @property
-    def filmed(self) -> bool:
-        """Whether any robot has a camera, so that the room's looks matter."""
+    def has_cameras(self) -> bool:
+        """Whether any robot has one, so that it matters how the room looks."""
         return any(robot.camera for robot in self.robots)
 
     @property
     def scale(self) -> float:
         """How many times larger its largest robot is than an e-puck."""
-        return (
-            max(max(robot.type.size.sides) for robot in self.robots) / shipped("epuck").size.length
-        )
+        largest = max(max(robot.type.size.sides) for robot in self.robots)
+        return largest / shipped("epuck").size.length
 
 
 def markers_on(names: Sequence[str], types: Sequence[RobotType]) -> list[RobotMarker]:

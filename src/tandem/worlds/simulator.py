@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from tandem.errors import TandemError
 from tandem.robots.motion import Velocity
 from tandem.vision.calibration import Calibration
 from tandem.worlds.drive import Drive
@@ -19,7 +18,7 @@ Contacts = set[tuple[int, int]]
 
 
 class Simulator(Protocol):
-    """Runs a `Scene`. Things are counted as there: the robots, and then the props."""
+    """Runs a `Scene`. A `body` is an index into its robots, followed by its props."""
 
     overhead_camera: Calibration | None
     """None if the scene has none, or if this engine cannot draw it."""
@@ -29,9 +28,9 @@ class Simulator(Protocol):
         """Whether its user has paused it, so that it should not be stepped."""
 
     def poses(self) -> np.ndarray:
-        """The true (x, y, yaw) of each thing."""
+        """The true (x, y, yaw) of each body."""
 
-    def place(self, thing: int, pose: np.ndarray) -> None:
+    def place(self, body: int, pose: np.ndarray) -> None:
         """Set it down at rest."""
 
     def step(self, commands: Commands) -> Sequence[Velocity]:
@@ -47,7 +46,7 @@ class Simulator(Protocol):
         """The image from its camera, RGB uint8."""
 
     def render_overhead(self) -> np.ndarray:
-        """Grey or RGB uint8."""
+        """Grey or RGB uint8, if it has an `overhead_camera`."""
 
     def close(self) -> None: ...
 
@@ -58,10 +57,8 @@ class Engine:
     overhead_camera: Calibration | None = None
 
     def __init__(self, scene: Scene) -> None:
-        self.scene, generators = (
-            scene,
-            np.random.default_rng([scene.seed, 9]).spawn(len(scene.robots)),
-        )
+        self.scene = scene
+        generators = np.random.default_rng([scene.seed, 9]).spawn(len(scene.robots))
         self._drives = [
             Drive(robot.type, scene.period, rng)
             for robot, rng in zip(scene.robots, generators, strict=True)
@@ -79,9 +76,9 @@ class Engine:
         assert camera
         return Calibration.of(camera)
 
-    def place(self, thing: int, pose: np.ndarray) -> None:
-        if thing < len(self._drives):
-            self._drives[thing].halt()
+    def place(self, body: int, pose: np.ndarray) -> None:
+        if body < len(self._drives):
+            self._drives[body].halt()
 
     def step(self, commands: Commands) -> Sequence[Velocity]:
         pairs = zip(self._drives, commands, strict=True)
@@ -89,7 +86,7 @@ class Engine:
         return list(map(Drive.measure, self._drives, moved.tolist()))
 
     def render_overhead(self) -> np.ndarray:
-        raise TandemError("this backend has no overhead camera; use physics")
+        raise NotImplementedError
 
     def close(self) -> None:
         pass
@@ -100,13 +97,6 @@ class Engine:
 
 
 def contacts_among(owners: Mapping[int, int], pairs: Iterable[Sequence[int]]) -> Contacts:
-    """From pairs of an engine's own shapes, of which those without an owner are of no account."""
+    """From pairs of an engine's own shapes. `owners` gives the robot or WALL of a shape."""
     known = ([owners[a], owners[b]] for a, b in pairs if a in owners and b in owners)
     return {(min(pair), max(pair)) for pair in known if pair[0] != pair[1]}
-
-
-def travel(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """From poses to poses: ahead and to the left as each faced half way, and its turn."""
-    east, north, turn = (after - before).T
-    shift = (east + 1j * north) * np.exp(-1j * (before[:, 2] + turn / 2))
-    return np.column_stack([shift.real, shift.imag, turn])

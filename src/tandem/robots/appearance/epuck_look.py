@@ -29,14 +29,18 @@ class _Epuck:
     """Degrees from ahead."""
 
     def __init__(self, robot: RobotType, rng: random.Random) -> None:
-        self._rim, self._height = robot.reach / MM, robot.size.height / MM
-        self._wheel, self._track = robot.axle.radius / MM, robot.axle.axle / 2 / MM
-        self._rng, self._between = rng, rng.uniform
+        self._rim = robot.reach / MM
+        self._height = robot.size.height / MM
+        self._wheel = robot.axle.radius / MM
+        self._track = robot.axle.axle / 2 / MM
+        self._rng = rng
+        self._between = rng.uniform
         self._solids: list[Solid] = []
 
     def real(self) -> list[Solid]:
         """A clear body that shows its insides, between large wheels and under a white ring."""
-        between, first_version = self._between, self._chance(0.3)
+        between = self._between
+        first_version = self._chance(0.3)
         ring = between(34.5, 37.5)
         top = ring + between(7, 9.5)
         self._body(ring)

@@ -1,4 +1,4 @@
-"""How a robot may look to a camera: shapes that are drawn anew each time, within what is known."""
+"""How a robot may look to a camera: random variations of its model, for domain randomisation."""
 
 import functools
 import math
@@ -35,13 +35,15 @@ def look_of(robot: RobotType) -> Look:
 
 def _from_model(robot: RobotType, rng: random.Random) -> list[Shape]:
     """Its outline holds. Paint, small parts and what it carries differ from one to the next."""
-    between, pieces = rng.uniform, pieces_of(robot)
-    extent, exact = sorted(robot.size.sides)[1], rng.random() < 0.4
+    pieces = pieces_of(robot)
+    extent = sorted(robot.size.sides)[1]
+    exact = rng.random() < 0.4
     shades = {piece.colour: shade_of(piece.colour) for piece in pieces}
-    own, plain = rng.random() < 0.6, between(0.03, 0.9) * (rng.random() < 0.08)
+    own_colours = rng.random() < 0.6
+    one_shade = rng.uniform(0.03, 0.9) * (rng.random() < 0.08)
     for colour, shade in shades.items():
-        near = shade * math.exp(rng.gauss(0, 0.3)) + between(0, 0.12) * rng.randrange(2)
-        shades[colour] = plain or (near if own else between(0.02, 1) ** 1.4)
+        near = shade * math.exp(rng.gauss(0, 0.3)) + rng.uniform(0, 0.12) * rng.randrange(2)
+        shades[colour] = one_shade or (near if own_colours else rng.uniform(0.02, 1) ** 1.4)
     shapes: list[Shape] = []
     for vertices, faces, colour in pieces:
         small = not exact and np.sort(np.ptp(vertices, axis=0))[1] < 0.3 * extent
@@ -51,16 +53,23 @@ def _from_model(robot: RobotType, rng: random.Random) -> list[Shape]:
             vertices = vertices + np.array(
                 [rng.gauss(0, 0.006 * extent) for _ in "xyz"], np.float32
             )
-        shade = between(0.02, 1) if not exact and rng.random() < 0.08 else shades[colour]
-        pattern = between(0, 0.25) * (not exact and rng.random() < 0.3)
-        shapes.append(Mesh(vertices, faces, Paint(shade, 1, pattern, between(0, 0.4) * own)))
+        shade = rng.uniform(0.02, 1) if not exact and rng.random() < 0.08 else shades[colour]
+        pattern = rng.uniform(0, 0.25) * (not exact and rng.random() < 0.3)
+        shapes.append(
+            Mesh(vertices, faces, Paint(shade, 1, pattern, rng.uniform(0, 0.4) * own_colours))
+        )
     for _ in range(0 if exact else rng.randrange(10)):  # boards, labels and cables
         points = rng.choice(pieces).vertices
-        x, y, z = (points[rng.randrange(len(points))] * between(0.8, 1)).tolist()
+        x, y, z = (points[rng.randrange(len(points))] * rng.uniform(0.8, 1)).tolist()
         thin = min(robot.size.sides)
-        halves = thin * between(0.005, 0.04), thin * between(0.01, 0.12), thin * between(0.01, 0.12)
-        paint, roll = Paint(between(0.02, 1) ** 1.4), rng.choice((0, 0, between(0, 3)))
+        halves = (
+            thin * rng.uniform(0.005, 0.04),
+            thin * rng.uniform(0.01, 0.12),
+            thin * rng.uniform(0.01, 0.12),
+        )
+        paint = Paint(rng.uniform(0.02, 1) ** 1.4)
+        roll = rng.choice((0, 0, rng.uniform(0, 3)))
         shapes.append(
-            Solid(rng.choice((BOX, CYLINDER)), (x, y, z), halves, paint, between(0, 3), roll)
+            Solid(rng.choice((BOX, CYLINDER)), (x, y, z), halves, paint, rng.uniform(0, 3), roll)
         )
     return shapes

@@ -16,7 +16,7 @@ from tandem.robots.appearance.model_files import SUFFIXES, read_model
 from tandem.robots.robot_type import RobotType, Size
 
 SHIPPED = Path(__file__).parents[1] / "types"
-MISFIT = 1.35
+MAX_SIZE_RATIO = 1.35
 """A model may be this many times larger or smaller than the robot's size."""
 _UNITS = {"millimetres": 0.001, "centimetres": 0.01, "inches": 0.0254}
 
@@ -25,7 +25,7 @@ _UNITS = {"millimetres": 0.001, "centimetres": 0.01, "inches": 0.0254}
 def pieces_of(robot: RobotType) -> Sequence[Piece]:
     """In metres, standing on the origin and facing along x."""
     if not robot.model:
-        return _plain(robot)
+        return _default_model(robot)
     path = SHIPPED / robot.model  # a user's own is absolute
     if robot.model_digest and path.suffix.lower() not in SUFFIXES:
         return _unpacked(path, robot)
@@ -42,12 +42,13 @@ def measured(robot: RobotType) -> RobotType:
     """With what its model says filled in, once that is seen to fit its size."""
     pieces = pieces_of(robot)
     points = _points(pieces)
-    sides, middle = np.ptp(points, axis=0), (points.min(axis=0) + points.max(axis=0)) / 2
+    sides = np.ptp(points, axis=0)
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
     name = Path(robot.model or "").name
     if not _fits(sides, robot.size):
         found = " x ".join(f"{side:.3g}" for side in sides)
         raise TandemError(
-            f"the model {name} measures {found} m but size is {robot.size}; {_mend(sides, robot)}"
+            f"the model {name} measures {found} m but size is {robot.size}; {_advice(sides, robot)}"
         )
     if (np.abs(middle[:2]) > 0.45 * sides[:2]).any():
         raise TandemError(
@@ -70,7 +71,8 @@ def packed(robot: RobotType) -> dict[str, np.ndarray]:
 
 def _unpacked(path: Path, robot: RobotType) -> list[Piece]:
     try:
-        arrays, pieces = safetensors.numpy.load_file(path), list[Piece]()
+        arrays = safetensors.numpy.load_file(path)
+        pieces: list[Piece] = []
         while f"{(key := f'model.{robot.model_digest}.{len(pieces)}')}.faces" in arrays:
             vertices, faces, colour = (arrays[f"{key}.{part}"] for part in Piece._fields)
             faces = np.arange(len(vertices), dtype=np.int32)[faces].reshape(-1, 3)
@@ -99,25 +101,28 @@ def _turn(degrees: Sequence[float]) -> np.ndarray:
 
 
 def _fits(sides: np.ndarray, size: Size) -> bool:
-    return bool((np.abs(np.log(np.maximum(sides, 1e-12) / size.sides)) < math.log(MISFIT)).all())
+    return bool(
+        (np.abs(np.log(np.maximum(sides, 1e-12) / size.sides)) < math.log(MAX_SIZE_RATIO)).all()
+    )
 
 
-def _mend(sides: np.ndarray, robot: RobotType) -> str:
+def _advice(sides: np.ndarray, robot: RobotType) -> str:
     """The unit and the turn, if any, with which a model of these `sides` would fit."""
     units = {"": 1.0, **_UNITS, "metres, and scaled twice": 1000.0}
     turns = (0, 0, 0), (0, 0, 90), (90, 0, 0), (90, 0, 90)
     for turn, (unit, scale) in itertools.product(turns, units.items()):
         if _fits(np.abs(_turn(turn) @ sides) * scale, robot.size):
             scale *= float(np.mean(robot.model_scale))
-            mends = [f"it seems to be in {unit}, so set `model_scale: {scale:g}`"] * bool(unit)
-            mends += [f"it seems turned, so try `model_turn_deg: {list(turn)}`"] * any(turn)
-            return "; ".join(mends)
+            advice = [f"it seems to be in {unit}, so set `model_scale: {scale:g}`"] * bool(unit)
+            advice += [f"it seems turned, so try `model_turn_deg: {list(turn)}`"] * any(turn)
+            return "; ".join(advice)
     return "correct size, which is in metres, or set model_scale"
 
 
-def _plain(robot: RobotType) -> list[Piece]:
+def _default_model(robot: RobotType) -> list[Piece]:
     """A dark base and a paler body that fill its size, under a turret."""
-    (length, width, height), dark = robot.size.sides, (0.1, 0.1, 0.1)
+    length, width, height = robot.size.sides
+    dark = 0.1, 0.1, 0.1
     solid = cylinder if robot.reach < 0.55 * max(length, width) else block
     layers = [
         (0.94, 0.04, 0.3, dark),

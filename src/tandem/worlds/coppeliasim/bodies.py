@@ -1,7 +1,7 @@
 """Robots and props as CoppeliaSim's dynamic bodies. Each has a `frame` on the floor, x ahead."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,31 +13,34 @@ from tandem.worlds.coppeliasim.objects import (
     GROUNDED,
     SOLID,
     TYRES,
-    Matter,
     Objects,
-    Triple,
+    Physics,
+    Vector,
     pose_list,
     yawed,
 )
 from tandem.worlds.coppeliasim.session import ROOT
-from tandem.worlds.scene import GRIP, Block
-from tandem.worlds.simulator import travel
+from tandem.worlds.drive import displacement, in_map_axes, wheel_matrix, yaw_of
+from tandem.worlds.scene import TRACTION, Block
 
 
 class Body:
     """A tree of dynamic shapes under `root`, which is free to move."""
 
-    def __init__(self, sim: Any, root: int, frame: int) -> None:
-        self._sim, self.root, self.frame = sim, root, frame
+    def __init__(self, objects: Objects, root: int, frame: int) -> None:
+        self._sim = sim = objects.sim
+        self.root = root
+        self.frame = frame
         self._root_in_frame = sim.getObjectPose(root, frame)
         self.shapes = set(sim.getObjectsInTree(root))
 
     def pose(self) -> np.ndarray:
         x, y, _, i, j, k, w = self._sim.getObjectPose(self.frame)
-        return np.array([x, y, math.atan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k))])
+        return np.array([x, y, yaw_of(w, i, j, k)])
 
     def place(self, pose: np.ndarray) -> None:
-        turn, own = yawed(pose[2]), self._root_in_frame
+        turn = yawed(pose[2])
+        own = self._root_in_frame
         at = turn.apply(own[:3]) + np.append(pose[:2], 0)
         self._sim.setObjectPose(self.root, pose_list(at, turn * Rotation.from_quat(own[3:])))
         self._sim.resetDynamicObject(self.root + self._sim.handleflag_model)
@@ -46,10 +49,12 @@ class Body:
 class Wheeled(Body):
     """Any robot on two driven wheels. Its geometry is measured from their joints."""
 
-    def __init__(self, sim: Any, objects: Objects, root: int, left: int, right: int) -> None:
+    def __init__(self, objects: Objects, root: int, left: int, right: int) -> None:
+        sim = objects.sim
         self._joints = left, right
         poses = np.array([sim.getObjectPose(joint) for joint in self._joints])
-        across, radius = poses[0, :3] - poses[1, :3], poses[:, 2].mean()
+        across = poses[0, :3] - poses[1, :3]
+        radius = poses[:, 2].mean()
         axle = float(np.linalg.norm(across))
         signs = Rotation.from_quat(poses[:, 3:]).apply((0, 0, 1)) @ across / max(axle, 1e-9)
         if (np.abs(signs) < 0.99).any() or not 0.002 < radius < 2 * axle:
@@ -60,44 +65,31 @@ class Wheeled(Body):
         yaw = math.atan2(-across[0], across[1])
         frame = objects.frame(-1, ROOT, (*poses[:, :2].mean(axis=0), 0), yawed(yaw))
         sim.setObjectParent(frame, root, True)
-        super().__init__(sim, root, frame)
+        super().__init__(objects, root, frame)
         # Its height in the scene may include a drop, which its wheel's own size does not.
         wheel = sim.getObjectsInTree(left, sim.object_shape_type)
         radius = np.max(sim.getShapeBB(wheel[0])[0]) / 2 if wheel else radius
-        self._to_wheels = (
-            np.array([[1, 1], [0, 0], [-axle / 2, axle / 2]]) / radius * np.sign(signs)
-        )
-        self._from_wheels, self._turns = np.linalg.pinv(self._to_wheels), self._joint_positions()
+        self._to_wheels = wheel_matrix(radius, axle) * np.sign(signs)
+        self._from_wheels = np.linalg.pinv(self._to_wheels)
+        self._angles = self._joint_positions()
 
     @classmethod
-    def built(cls, sim: Any, objects: Objects, on: int, robot: RobotType) -> Self:
+    def built(cls, objects: Objects, on: int, robot: RobotType) -> Self:
         """A hull that slides without friction, between two balls for wheels."""
-        reach, mass, (radius, axle) = (
-            robot.reach,
-            robot.weight,
-            (robot.axle.radius, robot.axle.axle),
-        )
+        wheels = robot.axle
         # A squat hull, so that no robot's guessed figures can tip it over.
-        height, clearance = min(0.8 * robot.size.height, reach), reach / 200
-        middle = clearance + height / 2
-        matter = Matter(GROUNDED | SOLID, 0, mass / 2)
-        hull = objects.shape(
-            on, "cylinder", (2 * reach, 2 * reach, height), (0, 0, middle), matter=matter
-        )
+        size = 2 * robot.reach, 2 * robot.reach, min(0.8 * robot.size.height, robot.reach)
+        middle = robot.reach / 200 + size[2] / 2
+        sliding = Physics(GROUNDED | SOLID, 0, robot.weight / 2)
+        hull = objects.shape(on, "cylinder", size, (0, 0, middle), physics=sliding)
+        gripping = Physics(TYRES, 1, robot.weight / 4)
+        torque = 2 * TRACTION * robot.weight * wheels.radius
         joints = []
-        for left in axle / 2, -axle / 2:
-            torque = 2 * GRIP * mass * radius
-            joints.append(
-                objects.motor(hull, "revolute", (0, left, radius - middle), (0, 1, 0), torque)
-            )
-            objects.shape(
-                joints[-1],
-                "spheroid",
-                [2 * radius] * 3,
-                (0, 0, 0),
-                matter=Matter(TYRES, 1, mass / 4),
-            )
-        return cls(sim, objects, hull, *joints)
+        for left in wheels.axle / 2, -wheels.axle / 2:
+            hub = 0, left, wheels.radius - middle
+            joints.append(joint := objects.motor(hull, "revolute", hub, (0, 1, 0), torque))
+            objects.shape(joint, "spheroid", [2 * wheels.radius] * 3, (0, 0, 0), physics=gripping)
+        return cls(objects, hull, *joints)
 
     def place(self, pose: np.ndarray) -> None:
         self.drive(np.zeros(3), pose, 0)
@@ -108,59 +100,56 @@ class Wheeled(Body):
         for joint, rate in zip(self._joints, rates.tolist(), strict=True):
             self._sim.setJointTargetVelocity(joint, rate)
 
-    def travel(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    def displacement(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Since `drive`, as its wheels measured it."""
-        earlier, self._turns = self._turns, self._joint_positions()
-        return (self._expected + wrap(self._turns - earlier - self._expected)) @ self._from_wheels
+        earlier = self._angles
+        self._angles = self._joint_positions()
+        return (self._expected + wrap(self._angles - earlier - self._expected)) @ self._from_wheels
 
-    def rock(self, angle: float) -> None:
+    def roll(self, angle: float) -> None:
         pass
 
     def _joint_positions(self) -> np.ndarray:
         return np.array([self._sim.getJointPosition(joint) for joint in self._joints])
 
 
-class Gliding(Body):
+class Holonomic(Body):
     """A hull on three motors of limited force: along x, along y and round."""
 
     def __init__(
-        self,
-        sim: Any,
-        objects: Objects,
-        on: int,
-        kind: str,
-        size: Triple,
-        mass: float,
-        force: float,
+        self, objects: Objects, on: int, kind: str, size: Vector, mass: float, force: float
     ) -> None:
         half = size[2] / 2
         hull = (
             (size[0], size[1], size[2] - 0.008),
             (0, 0, half),
         )  # clear of the floor and its marker
-        link = root = objects.shape(on, kind, *hull, matter=Matter(0))
+        link = root = objects.shape(on, kind, *hull, physics=Physics(0))
         self._joints = []
         for motion, axis in zip(("prismatic", "prismatic", "revolute"), np.eye(3), strict=True):
             joint = objects.motor(link, motion, (0, 0, 0), axis, force * (size[0] / 2) ** axis[2])
-            link = objects.shape(on, kind, *hull, matter=Matter(SOLID * int(axis[2]), 0, mass / 3))
-            sim.setObjectParent(link, joint, True)
+            link = objects.shape(
+                on, kind, *hull, physics=Physics(SOLID * int(axis[2]), 0, mass / 3)
+            )
+            objects.sim.setObjectParent(link, joint, True)
             self._joints.append(joint)
         self._upright = objects.frame(link, "feet", (0, 0, -half))
-        super().__init__(sim, root, objects.frame(self._upright, "looks"))
-        self._rocked = 0.0
+        super().__init__(objects, root, objects.frame(self._upright, "looks"))
+        self._rolled = 0.0
 
     @classmethod
-    def built(cls, sim: Any, objects: Objects, on: int, robot: RobotType) -> Self:
+    def built(cls, objects: Objects, on: int, robot: RobotType) -> Self:
         """An omnidirectional or a walking robot."""
         size = 2 * robot.reach, 2 * robot.reach, robot.size.height
-        return cls(sim, objects, on, "cylinder", size, robot.weight, GRIP * robot.weight)
+        return cls(objects, on, "cylinder", size, robot.weight, TRACTION * robot.weight)
 
     @classmethod
-    def pushed(cls, sim: Any, objects: Objects, on: int, block: Block, friction: float) -> Self:
+    def pushable(cls, objects: Objects, on: int, block: Block, friction: float) -> Self:
         """A prop, whose motors are its friction. Bullet's own would let it creep under any load."""
-        body = cls(sim, objects, on, "cuboid", block.size, friction / GRIP, friction)
+        body = cls(objects, on, "cuboid", block.size, friction / TRACTION, friction)
         length, width, height = block.size
-        size, middle = (length, width, height - 0.002), (0, 0, height / 2 - 0.001)
+        size = length, width, height - 0.002
+        middle = 0, 0, height / 2 - 0.001
         objects.shape(body.frame, "cuboid", size, middle, colour=block.colour)
         return body
 
@@ -172,16 +161,14 @@ class Gliding(Body):
         super().place(pose * (1, 1, 0))
 
     def drive(self, velocity: np.ndarray, pose: np.ndarray, seconds: float) -> None:
-        forward, left, turn = velocity.tolist()
-        on_map = complex(forward, left) * np.exp(1j * (pose[2] + turn * seconds / 2))
-        for joint, rate in zip(self._joints, (on_map.real, on_map.imag, turn), strict=True):
-            self._sim.setJointTargetVelocity(joint, float(rate))
+        for joint, rate in zip(self._joints, in_map_axes(velocity, pose[2], seconds), strict=True):
+            self._sim.setJointTargetVelocity(joint, rate)
 
-    def travel(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        after = np.append(after[:2], before[2] + wrap(after[2] - before[2]))
-        return travel(before[None], after[None])[0]
+    def displacement(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return displacement(before, after)
 
-    def rock(self, angle: float) -> None:
-        if angle != self._rocked:
-            self._rocked, pose = angle, pose_list((0, 0, 0), Rotation.from_rotvec([angle, 0, 0]))
+    def roll(self, angle: float) -> None:
+        if angle != self._rolled:
+            self._rolled = angle
+            pose = pose_list((0, 0, 0), Rotation.from_rotvec([angle, 0, 0]))
             self._sim.setObjectPose(self.frame, pose, self._upright)

@@ -13,34 +13,38 @@ from tandem.worlds.coppeliasim.objects import SENSOR_AXES, Objects
 from tandem.worlds.coppeliasim.session import ROOT, Session
 from tandem.worlds.scene import Existing
 
-MOUNT_SLACK, HEIGHT_SLACK, AIM_SLACK = 0.05, 0.3, math.radians(3)
-"""How far a sensor may be from the policy's camera: in the robot's radii, as a share of its height,
-and in angle."""
+# How far a sensor may be from the policy's camera.
+MOUNT_TOLERANCE = 0.05
+"""In the robot's radii."""
+HEIGHT_TOLERANCE = 0.3
+"""As a share of the camera's height."""
+AIM_TOLERANCE = math.radians(3)
+_TOP_LEVEL_ONLY = 2
 
 
 def take_robot(session: Session, objects: Objects, names: Existing) -> Wheeled:
     """Its own scripts, which would drive it too, are off until the run ends."""
-    sim, root = session.sim, _find(session, "body", names.body)
-    left, right = (
-        _find(session, key, name, root, sim.object_joint_type)
-        for key, name in (("left", names.left), ("right", names.right))
-    )
+    sim = session.sim
+    root = _find(session, "body", names.body)
+    left = _find(session, "left", names.left, root, sim.object_joint_type)
+    right = _find(session, "right", names.right, root, sim.object_joint_type)
     if sim.getObject(f"./{ROOT}", {"proxy": root, "noError": True}) >= 0:
         raise TandemError(
             f"body {names.body} is named twice; tell twins apart as /NAME[0] and /NAME[1]"
         )
-    flags, pose = sim.getModelProperty(root), sim.getObjectPose(root)
+    flags = sim.getModelProperty(root)
+    pose = sim.getObjectPose(root)
     silenced = flags & ~sim.modelproperty_not_model | sim.modelproperty_scripts_inactive
     session.change("setModelProperty", root, flags, silenced)
     session.change("setObjectPose", root, pose, pose)
     try:
-        return Wheeled(sim, objects, root, left, right)
+        return Wheeled(objects, root, left, right)
     except TandemError as error:
         raise TandemError(f"{names.body} in {session.name}: {error}") from error
 
 
 def take_sensor(
-    session: Session, body: Wheeled, name: str, wanted: Camera, reach: float
+    session: Session, body: Wheeled, name: str, wanted: Camera, radius: float
 ) -> tuple[int, Calibration]:
     """It must sit as the `wanted` camera does. Its lens is its own."""
     sim = session.sim
@@ -48,16 +52,16 @@ def take_sensor(
     pose = sim.getObjectPose(sensor, body.frame)
     axes = Rotation.from_quat(pose[3:]).as_matrix() @ SENSOR_AXES
     askew = Rotation.from_matrix(wanted.axes.T @ axes).magnitude()
-    flat = not sim.getObjectInt32Param(sensor, sim.visionintparam_perspective_operation)
-    off = np.abs(pose[:3] - wanted.position) > (
-        MOUNT_SLACK * reach,
-        MOUNT_SLACK * reach,
-        HEIGHT_SLACK * wanted.mount_height,
-    )
-    if flat or askew > AIM_SLACK or off.any():
+    orthographic = not sim.getObjectInt32Param(sensor, sim.visionintparam_perspective_operation)
+    tolerances = [MOUNT_TOLERANCE * radius] * 2 + [HEIGHT_TOLERANCE * wanted.mount_height]
+    if (
+        orthographic
+        or askew > AIM_TOLERANCE
+        or (np.abs(pose[:3] - wanted.position) > tolerances).any()
+    ):
         ahead, left, up = pose[:3]
         raise TandemError(
-            f"the sensor {name} in {session.name} is {'not a perspective one, ' * flat}"
+            f"the sensor {name} in {session.name} is {'not a perspective one, ' * orthographic}"
             f"{ahead:.3f} m ahead, {left:.3f} m left and {up:.3f} m up, and "
             f"{math.degrees(askew):.0f} degrees askew from the policy's camera ({wanted}); move "
             "it, train for it, or leave `camera` out and Tandem adds one"
@@ -71,19 +75,15 @@ def take_sensor(
 
 def _find(session: Session, key: str, name: str, within: int = -1, kind: int | None = None) -> int:
     """A name that does not begin with a slash is looked for `within` another object."""
-    sim, anywhere = session.sim, name.startswith("/") or within < 0
+    sim = session.sim
+    anywhere = name.startswith("/") or within < 0
     path = f"/{name.lstrip('/')}" if anywhere else f"./{name.removeprefix('./')}"
     found = sim.getObject(path, {"noError": True} | ({} if anywhere else {"proxy": within}))
     if found < 0 or kind not in (None, sim.getObjectType(found)):
-        listed = sim.getObjectsInTree(
-            sim.handle_scene if within < 0 else within,
-            sim.handle_all if kind is None else kind,
-            2 * (within < 0),
-        )
-        names = (
-            ", ".join(sim.getObjectAlias(one) for one in listed[:20])
-            or "there is none of that kind"
-        )
+        tree = sim.handle_scene if within < 0 else within
+        options = _TOP_LEVEL_ONLY * (within < 0)
+        listed = sim.getObjectsInTree(tree, sim.handle_all if kind is None else kind, options)
+        names = ", ".join(map(sim.getObjectAlias, listed[:20])) or "there is none of that kind"
         raise TandemError(
             f"{key} is '{name}', which {session.name} does not have; use one of: {names}"
         )

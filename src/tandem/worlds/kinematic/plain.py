@@ -18,31 +18,34 @@ from tandem.worlds.kinematic.records import MAX_PARTS, SCENE, Part, Surface, set
 from tandem.worlds.kinematic.textures import texture_bank
 from tandem.worlds.scene import Scene
 
-FINE = 2
+SUPERSAMPLING = 2
 """Samples each way in a pixel, for what is drawn from meshes."""
 
 
 class PlainView:
-    """E-pucks before a level camera are piles of cylinders, for speed. The rest is meshes."""
+    """E-pucks before a level camera are stacked cylinders, for speed. The rest is meshes."""
 
     def __init__(self, scene: Scene, viewer: int) -> None:
         camera = scene.robots[viewer].camera
         assert camera
-        self._scene, self._viewer, self._camera = scene, viewer, camera
+        self._scene = scene
+        self._viewer = viewer
+        self._camera = camera
         self._textures = texture_bank(1)
         self._renderer = Renderer(camera, self._textures, scene.tapes)
         types = [robot.type for robot in scene.robots]
-        piles = all(one.look == "epuck" for one in types) and 3 * len(types) <= MAX_PARTS
-        piles &= not (camera.pitch_deg or scene.walls or scene.props)
-        self.record = _room(scene, camera, types if piles else [])
+        stacked = all(one.look == "epuck" for one in types) and 3 * len(types) <= MAX_PARTS
+        stacked &= not (camera.pitch_deg or scene.walls or scene.props)
+        self.record = _room(scene, camera, types if stacked else [])
         self._things: list[Sequence[Piece]] = []
-        if not piles:
+        if not stacked:
             self._things += [by_colour(pieces_of(one)) for one in types]
             for _, size, colour in (*(prop.block for prop in scene.props), *scene.walls):
                 self._things.append([block(np.divide(size, 2), colour).moved((0, 0, size[2] / 2))])
         self._light = np.zeros(1, rays.LIGHT)[0]
         self._light["direction"] = (0.6, 0, 0.8)
-        self._light["ambient"], self._light["diffuse"], self._light["head"] = 0.6, 0.3, 0.3
+        self._light["ambient"] = 0.6
+        self._light["diffuse"] = self._light["head"] = 0.3
 
     def draw(self, poses: np.ndarray) -> np.ndarray:
         """Grey images, for the robots and props at each of `poses` (images, things, 3)."""
@@ -62,7 +65,9 @@ class PlainView:
                 moved = (piece.moved((x, y, 0), turn) for piece in self._things[index])
                 meshes += [Mesh(v, faces, Paint(shade_of(colour))) for v, faces, colour in moved]
         size, reach = (camera.width, camera.height), camera.width / 2 / camera.focal_length
-        eye = rays.Eye(camera.position, camera.axes, reach, (FINE * size[0], FINE * size[1]))
+        eye = rays.Eye(
+            camera.position, camera.axes, reach, (SUPERSAMPLING * size[0], SUPERSAMPLING * size[1])
+        )
         fine = rays.draw(meshes, eye, self._light, self._textures[:, 0].copy())
         return cv2.resize(fine, size, interpolation=cv2.INTER_AREA)
 
@@ -70,13 +75,18 @@ class PlainView:
 def _room(scene: Scene, camera: Camera, epucks: Sequence[RobotType]) -> np.void:
     """A dark line on a pale floor, and grey e-pucks, through a perfect camera."""
     record = np.zeros(1, SCENE)[0]
-    record["floor"], record["wall"] = Surface(0.8), Surface(0.6)
-    record["above_wall"], record["room"] = Surface(0.95), (scene.middle.real, scene.middle.imag, 0)
+    record["floor"] = Surface(0.8)
+    record["wall"] = Surface(0.6)
+    record["above_wall"] = Surface(0.95)
+    record["room"] = scene.middle.real, scene.middle.imag, 0
     record["room_reach"] = max(1.5 * scene.scale, 1.2 * scene.clear)
-    record["wall_height"], record["line_shade"] = 0.2 * scene.scale, 0.1
+    record["wall_height"] = 0.2 * scene.scale
+    record["line_shade"] = 0.1
     record["line_width"] = scene.tapes[0].width if scene.tapes else 0
-    record["side_light"], record["head_light"], record["cap_light"] = 0.3, 0.3, 1.1
-    record["zoom"], record["tone"] = 1, np.arange(256)
+    record["side_light"] = record["head_light"] = 0.3
+    record["cap_light"] = 1.1
+    record["zoom"] = 1
+    record["tone"] = np.arange(256)
     record["pitch_error"] = -math.tan(math.radians(camera.pitch_deg))
     parts = [
         Part(robot, 0, 0, epuck.reach - inset, bottom, top, 1, Surface(shade))

@@ -1,11 +1,8 @@
 """The MuJoCo engine, which scenarios call `physics`."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
-from tandem.errors import TandemError
 from tandem.util.egl import Offscreen, mujoco
 from tandem.worlds.mujoco import bodies, overhead
 from tandem.worlds.mujoco.room import add_room
@@ -16,45 +13,47 @@ from tandem.worlds.simulator import WALL, Contacts, Engine, contacts_among
 class MujocoEngine(Engine):
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
-        rng, spec = np.random.default_rng([scene.seed, 3]), mujoco.MjSpec()
+        rng = np.random.default_rng([scene.seed, 3])
+        spec = mujoco.MjSpec()
         _set_quality(spec, scene)
         add_room(spec, scene, rng)
-        self._robots: list[bodies.Wheeled | bodies.Gliding] = []
+        self._robots: list[bodies.Wheeled | bodies.Holonomic] = []
         for index, robot in enumerate(scene.robots):
-            kind = bodies.Gliding if robot.type.sideways else bodies.Wheeled
+            kind = bodies.Holonomic if robot.type.sideways else bodies.Wheeled
             self._robots.append(body := kind(spec, f"robot{index}", robot.type))
-            bodies.add_looks(spec, body.looks, robot.type, rng)
+            bodies.add_looks(spec, body.visual, robot.type, rng)
             if robot.camera:
-                bodies.add_camera(body.looks, f"robot{index}", robot.camera)
-        self._things: list[bodies.Wheeled | bodies.Sliding] = [*self._robots]
+                bodies.add_camera(body.visual, f"robot{index}", robot.camera)
+        self._bodies: list[bodies.Wheeled | bodies.Sliding] = [*self._robots]
         for index, (block, pushers) in enumerate(scene.props):
-            self._things.append(bodies.Pushed(spec, f"prop{index}", block, scene.friction(pushers)))
+            self._bodies.append(
+                bodies.Pushable(spec, f"prop{index}", block, scene.friction(pushers))
+            )
         if scene.arena:
-            overhead.add_markers(spec, scene.arena, [thing.looks for thing in self._things])
+            overhead.add_markers(spec, scene.arena, [body.visual for body in self._bodies])
         if scene.overhead:
             self.overhead_camera = overhead.add_camera(spec, scene.overhead, rng)
 
-        self._substeps = round(scene.period / min(thing.TIME_STEP for thing in self._things))
+        self._substeps = round(scene.period / min(body.TIME_STEP for body in self._bodies))
         spec.option.timestep = scene.period / self._substeps
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
-        for thing, pose in zip(self._things, scene.poses, strict=True):
-            thing.attach(self._model, self._data)
-            thing.place(pose)
-        self._owners = {0: WALL} | {
-            robot.hull.id: index for index, robot in enumerate(self._robots)
-        }
+        for body, pose in zip(self._bodies, scene.poses, strict=True):
+            body.attach(self._model, self._data)
+            body.place(pose)
+        self._owners = {robot.hull.id: index for index, robot in enumerate(self._robots)}
+        self._owners[0] = WALL  # the world's own body
         self._offscreens: dict[tuple[int, int, bool], Offscreen] = {}
-        self._shown = False
+        self._drawable = False
 
     def poses(self) -> np.ndarray:
-        return np.array([thing.pose() for thing in self._things])
+        return np.array([body.pose() for body in self._bodies])
 
-    def place(self, thing: int, pose: np.ndarray) -> None:
-        super().place(thing, pose)
-        self._things[thing].place(pose)
-        self._shown = False
+    def place(self, body: int, pose: np.ndarray) -> None:
+        super().place(body, pose)
+        self._bodies[body].place(pose)
+        self._drawable = False
 
     def contacts(self) -> Contacts:
         pairs = self._model.geom_bodyid[self._data.contact.geom]
@@ -63,11 +62,10 @@ class MujocoEngine(Engine):
     def render(self, robot: int) -> np.ndarray:
         own = self.scene.robots[robot]
         assert own.camera
-        return self._render(f"robot{robot}", (own.camera.width, own.camera.height), own.near)
+        return self._render(f"robot{robot}", (own.camera.width, own.camera.height), own.near_plane)
 
     def render_overhead(self) -> np.ndarray:
-        if not (self.overhead_camera and self.scene.overhead):
-            raise TandemError("this scene has no overhead camera")
+        assert self.overhead_camera and self.scene.overhead
         near = self.scene.overhead.height / 4
         image = self._render(overhead.CAMERA, self.overhead_camera.size, near)
         return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
@@ -80,36 +78,39 @@ class MujocoEngine(Engine):
         for robot, velocity in zip(self._robots, velocities, strict=True):
             robot.drive(velocity, self.scene.period)
         mujoco.mj_step(self._model, self._data, self._substeps)
-        self._shown = False
-        return np.array([robot.travel() for robot in self._robots])
+        self._drawable = False
+        return np.array([robot.displacement() for robot in self._robots])
 
     def _render(self, camera: str, size: tuple[int, int], near: float) -> np.ndarray:
-        plain = camera == overhead.CAMERA
-        if (key := (*size, plain)) not in self._offscreens:
-            _set_effects(self._model.vis.quality, self.scene, plain)
-            self._offscreens[key] = Offscreen(self._model, *size, sky=not plain)
-        if not self._shown:  # a step leaves the bodies' drawn positions one substep behind
+        from_above = camera == overhead.CAMERA
+        if (key := (*size, from_above)) not in self._offscreens:
+            _set_effects(self._model, self.scene, from_above)
+            self._offscreens[key] = Offscreen(self._model, *size, sky=not from_above)
+        if not self._drawable:  # a step leaves the bodies' drawn positions one substep behind
             for robot, drive in zip(self._robots, self._drives, strict=True):
-                robot.show(drive.rock)
+                robot.show(drive.roll)
             mujoco.mj_kinematics(self._model, self._data)
             mujoco.mj_camlight(self._model, self._data)
-            self._shown = True
+            self._drawable = True
         self._model.vis.map.znear = near / self._model.stat.extent
         return self._offscreens[key].render(self._data, camera)
 
 
 def _set_quality(spec: mujoco.MjSpec, scene: Scene) -> None:
-    spec.stat.extent, spec.stat.center = (
-        1.1 * scene.clear,
-        (scene.middle.real, scene.middle.imag, 0),
-    )
-    spec.visual.map.zfar, quality = 30, spec.visual.quality
-    quality.numquads, quality.numslices, quality.numstacks = 1, 32, 4
+    spec.stat.extent = 1.1 * scene.clear
+    spec.stat.center = scene.middle.real, scene.middle.imag, 0
+    spec.visual.map.zfar = 30
+    spec.visual.quality.numquads = 1
+    spec.visual.quality.numslices = 32
+    spec.visual.quality.numstacks = 4
 
 
-def _set_effects(quality: Any, scene: Scene, plain: bool) -> None:
-    """For the next renderer that is made. The overhead camera's is `plain`, since its images are
-    large, and markers are textures with a margin, whose edges are smooth as they are."""
-    # Shadows are most of the cost of a frame, and only from above does their outline show.
+def _set_effects(model: mujoco.MjModel, scene: Scene, from_above: bool) -> None:
+    """Shadows and antialiasing, for the next renderer that is made.
+
+    The overhead camera has neither: its images are large, and markers' edges are smooth already.
+    """
+    # Shadows are most of the cost of a frame, and only a top camera shows their outline.
     top = any(robot.camera and robot.camera.view == "top" for robot in scene.robots)
-    quality.shadowsize, quality.offsamples = (0, 0) if plain else (1024 if top else 512, 4)
+    model.vis.quality.shadowsize = 0 if from_above else 1024 if top else 512
+    model.vis.quality.offsamples = 0 if from_above else 4
