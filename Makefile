@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := runs/demo
+# A quick policy has seen only the kinematic world.
+DEMO_RUN := follow --backend kinematic --policy $(DEMO) --private
 
 .PHONY: setup demo test bench
 
@@ -37,10 +39,15 @@ endif
 
 demo: setup
 	$(BIN)/tandem follow train --recipe quick --out $(DEMO)
-	$(BIN)/tandem run follow --backend kinematic --policy $(DEMO) --seconds 30 --private
+	rm -f $(DEMO)/follow.mcap
+	$(BIN)/tandem run $(DEMO_RUN) --seconds 30 --record $(DEMO)/follow.mcap
+	$(BIN)/tandem follow look $(DEMO) $(DEMO)/follow.mcap --annotated $(DEMO)/follow.mp4
 	$(BIN)/tandem run push --robot nao --set out=$(DEMO)-mission --private
-	@echo "The training report is $(abspath $(DEMO))/report.html"
-	@echo "To watch it in your browser: $(BIN)/tandem run follow --policy $(DEMO) --view"
+	@echo
+	@echo "What the follower saw:     $(abspath $(DEMO))/follow.mp4"
+	@echo "How it learned:            $(abspath $(DEMO))/report.html"
+	@echo "Replay it in your browser: $(BIN)/tandem view $(DEMO)/follow.mcap"
+	@echo "Or watch a new run:        $(BIN)/tandem run $(DEMO_RUN) --view"
 
 test: setup
 	$(BIN)/ruff check .
