@@ -4,24 +4,24 @@
 imports nothing of Tandem's, and asks the executable `launch_helper` which nodes to start.
 """
 
-import atexit
-import functools
 import json
 import signal
 import subprocess
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from launch import LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
     OpaqueFunction,
+    RegisterEventHandler,
     SetEnvironmentVariable,
     Shutdown,
     TimerAction,
     UnsetEnvironmentVariable,
 )
 from launch.conditions import IfCondition
+from launch.event_handlers import OnShutdown
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -39,62 +39,54 @@ ARGUMENTS = {
 }
 
 
-class Helper:
-    """The process of tandem/nodes/process/launch_helper.py, which describes what is said to it."""
+def start_helper(context):
+    """Returns its process, which holds a simulation's ROS domain, and its answer."""
+    executable = ExecutableInPackage("launch_helper", "tandem").perform(context)
+    arguments = {k: v for k, v in context.launch_configurations.items() if isinstance(v, str)}
+    command = executable, json.dumps(arguments)
+    helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with ending_at_once(helper):
+        answer = json.loads(helper.stdout.readline() or "{}")
+    if "nodes" not in answer:
+        helper.communicate()
+        raise RuntimeError(answer.get("error", f"{executable} has ended"))
+    return helper, answer
 
-    def __init__(self, context):
-        executable = ExecutableInPackage("launch_helper", "tandem").perform(context)
-        arguments = {k: v for k, v in context.launch_configurations.items() if isinstance(v, str)}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._process = subprocess.Popen([executable, json.dumps(arguments)], text=True, **pipes)
-        atexit.register(self.close)
-        with self._ending_at_once():
-            self.answer = json.loads(self._process.stdout.readline() or "{}")
-        if "nodes" not in self.answer:
-            raise RuntimeError(self.answer.get("error", f"{executable} has ended"))
-        self._running = set(range(len(self.answer["nodes"])))
 
-    def on_exit(self, index, exit_event, context):
-        """When any node ends, all do, but for those that only draw."""
-        node = self.answer["nodes"][index]
-        if node["is_driver"] and exit_event.returncode < 0:
-            with suppress(BrokenPipeError):
-                print(index, file=self._process.stdin, flush=True)
-                self._process.stdout.readline()
-        self._running.remove(index)
-        if not self._running:
-            self.close()
-        return None if context.is_shutdown or node["only_draws"] else [Shutdown()]
+@contextmanager
+def ending_at_once(helper):
+    """Launch heeds no signal while it waits for the helper, and solving can take a minute."""
 
-    def close(self):
-        if self._process.returncode is None:
-            self._process.communicate()
+    def end(number, _frame):
+        helper.kill()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
-    @contextmanager
-    def _ending_at_once(self):
-        """Launch heeds no signal while it waits here, and solving can take a minute."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    handlers = {number: signal.signal(number, end) for number in numbers}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
-        def end(number, _frame):
-            self._process.kill()
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
 
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-        handlers = {number: signal.signal(number, end) for number in numbers}
-        yield
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+def shut_down(_event, context):
+    return None if context.is_shutdown else [Shutdown()]
 
 
 def start(context):
-    helper = Helper(context)
-    answer = helper.answer
-    actions = [SetEnvironmentVariable(name, value) for name, value in answer["set"].items()]
+    helper, answer = start_helper(context)
+
+    def end_helper(_event, _context):
+        if helper.returncode is None:
+            helper.communicate()
+
+    actions = [RegisterEventHandler(OnShutdown(on_shutdown=end_helper))]
+    actions += [SetEnvironmentVariable(name, value) for name, value in answer["set"].items()]
     actions += map(UnsetEnvironmentVariable, answer["unset"])
     if answer["time_limit"]:
         actions.append(TimerAction(period=float(answer["time_limit"]), actions=[Shutdown()]))
-    for index, node in enumerate(answer["nodes"]):
+    for node in answer["nodes"]:
         typed = {k: ParameterValue(v, value_type=type(v)) for k, v in node["parameters"].items()}
         actions.append(
             Node(
@@ -104,7 +96,7 @@ def start(context):
                 parameters=[typed],
                 remappings=list(node["remaps"].items()),
                 output="screen",
-                on_exit=functools.partial(helper.on_exit, index),
+                on_exit=shut_down if node["ends_the_run"] else None,
             )
         )
     rviz = Node(

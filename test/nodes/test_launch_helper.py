@@ -5,9 +5,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from scenario_support import nodes_of
 from tandem.util.claim import Claim
 
 HELPER = [sys.executable, "-c", "from tandem.nodes.process.launch_helper import main; main()"]
+EPUCKS = [{"name": name, "address": f"tcp://127.0.0.1:{n}"} for n, name in enumerate("ab", 1000)]
 
 
 def helper(stack, environment=(), **arguments):
@@ -30,3 +34,18 @@ def test_a_launched_simulation_is_isolated_and_has_its_domain_until_the_end(stac
     process.communicate()
     assert process.returncode == 0
     Claim(f"ROS domain {os.environ['ROS_DOMAIN_ID']}", "a test", "").close()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"backend": "kinematic"}, []),
+        ({"scenario": "lab-follow", "robots": EPUCKS}, []),
+        ({"scenario": "lab-turtlebot"}, ["leader", "follower"]),
+        ({"backend": "external"}, ["leader", "follower"]),
+    ],
+)
+def test_robots_with_their_own_bring_up_keep_their_own_tf(arguments, expected):
+    specs = nodes_of(arguments.pop("scenario", "follow"), arguments)
+    [transforms] = [spec for spec in specs if spec.executable == "transforms"]
+    assert transforms.parameters["own_tf"] == expected

@@ -29,6 +29,8 @@ def nodes_for(
         names = [robot.name for robot, _ in resolved.commanded]
         judges = not resolved.robots_fail_alone
         specs.insert(0, supervisor(names, resolved.tracker_tolerance, judges))
+    own_tf = {"own_tf": _with_own_bring_up(resolved)}
+    specs = [s.with_parameters(own_tf) if s.executable == "transforms" else s for s in specs]
     remaps = _remaps(resolved)
     specs = [dataclasses.replace(spec, remaps=remaps | spec.remaps) for spec in specs]
     specs += driver_nodes(resolved.drivers)
@@ -38,6 +40,16 @@ def nodes_for(
         if not scenario.real and resolved.is_guarded(robot.name)
     ]
     return [_completed(spec, scenario, began) for spec in watched(specs, resolved, watch)]
+
+
+def _with_own_bring_up(resolved: Resolved) -> list[str]:
+    """The robots whose odometry, and so whose TF, comes from someone else's nodes."""
+    scenario = resolved.scenario
+    if scenario.has_simulator:
+        return []
+    hardware = resolved.commanded if scenario.backend == "hardware" else []
+    ours = {robot.name for robot, body in hardware if body.driver != "ros"}
+    return [robot.name for robot in scenario.members if robot.name not in ours]
 
 
 def _remaps(resolved: Resolved) -> dict[str, str]:

@@ -2,14 +2,12 @@
 
 `ros2 launch` runs on the system's Python, and this executable on the nodes'. It takes the launch
 arguments as JSON, and answers with one line of JSON: the nodes to start, or an error. Then it keeps
-the simulation's claim on its ROS domain until its standard input closes. A line there is the index
-of a driver that was killed, and is answered once that driver's robot has been told to stop.
+the simulation's claim on its ROS domain until its standard input closes.
 """
 
 import json
 import math
 import os
-import signal
 import sys
 import time
 from collections.abc import Mapping
@@ -19,11 +17,9 @@ from pydantic import JsonValue
 
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.nodes.process.children import stop_abandoned
 from tandem.scenarios import graph
 from tandem.scenarios.domain import claim_for_simulation
-from tandem.scenarios.loading import SHIPPED, load_scenario
-from tandem.scenarios.prepare import cast_of, prepare
+from tandem.scenarios.loading import SHIPPED, load_scenario, resolve
 from tandem.scenarios.spec import NodeSpec
 from tandem.scenarios.watching import Watch
 from tandem.util.interrupts import ends_at_once
@@ -43,23 +39,16 @@ SCENARIO_KEYS = {
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever a user's task prints is no answer
-    with ExitStack() as claims, suppress(BrokenPipeError):
+    with ExitStack() as claims, ends_at_once(), suppress(BrokenPipeError):
         try:
-            with ends_at_once():
-                specs, launch = _prepare(json.loads(sys.argv[1]), claims)
+            answer = _prepare(json.loads(sys.argv[1]), claims)
         except TandemError as error:
-            print(json.dumps({"error": str(error)}), file=answers)
-            return
-        # It must outlive the nodes, which Ctrl-C and a closed terminal also reach.
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
-            signal.signal(number, signal.SIG_IGN)
-        print(json.dumps(launch), file=answers)
-        for index in sys.stdin:
-            stop_abandoned(specs[int(index)])
-            print("stopped", file=answers)
+            answer = {"error": str(error)}
+        print(json.dumps(answer), file=answers)
+        sys.stdin.read()
 
 
-def _prepare(arguments: Mapping[str, str], claims: ExitStack) -> tuple[list[NodeSpec], JsonValue]:
+def _prepare(arguments: Mapping[str, str], claims: ExitStack) -> JsonValue:
     began = time.time()
     inherited = dict(os.environ)
     changes = {key: arguments[name] for name, key in SCENARIO_KEYS.items() if arguments.get(name)}
@@ -68,7 +57,7 @@ def _prepare(arguments: Mapping[str, str], claims: ExitStack) -> tuple[list[Node
     watch = Watch({"": None, "false": None, "true": ""}.get(view, view), apart=True)
     watch.check(scenario)
     scenario.limit_discovery()
-    if scenario.simulated:
+    if scenario.has_simulator:
         holder = f"the launch of {arguments['scenario']}"
         claim, os.environ["ROS_DOMAIN_ID"] = claim_for_simulation(holder)
         claims.callback(claim.close)
@@ -77,11 +66,11 @@ def _prepare(arguments: Mapping[str, str], claims: ExitStack) -> tuple[list[Node
         "unset": [name for name in inherited if name not in os.environ],
         "time_limit": scenario.time_limit if scenario.time_limit < math.inf else None,
         "rviz": str(SHIPPED / f"{scenario.view}.rviz"),
-        "use_sim_time": scenario.simulated,
+        "use_sim_time": scenario.has_simulator,
     }
-    specs = graph.nodes_for(prepare(cast_of(scenario)), 1.0, began, watch)
+    specs = graph.nodes_for(resolve(scenario).prepared(), 1.0, began, watch)
     launch["nodes"] = [_describe(spec) for spec in specs]
-    return specs, launch
+    return launch
 
 
 def _describe(spec: NodeSpec) -> JsonValue:
@@ -90,6 +79,5 @@ def _describe(spec: NodeSpec) -> JsonValue:
         "namespace": spec.namespace,
         "parameters": {**spec.ros_parameters()},
         "remaps": {**spec.remaps},
-        "is_driver": spec.own_process,
-        "only_draws": spec.aside,
+        "ends_the_run": spec.essential and not spec.aside,
     }
