@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 
 from harness import row, run_parts, table
-from tandem.follow.control.safety import State
+from tandem.follow.control.states import FollowState
 from tandem.follow.follower import Follower
 from tandem.follow.simulation.convoy import Convoy
 from tandem.follow.standard import CAMERAS
@@ -46,7 +46,7 @@ def close():
     table("Policy", "Does not drive forwards", "Says that it is too close")
     for name in CAMERAS:
         decisions = list(looks(Follower(name), (0.073, 0.097), 0.3))
-        named = sum(one.state is State.TOO_CLOSE for one in decisions)
+        named = sum(one.state is FollowState.TOO_CLOSE for one in decisions)
         row(name, sum(one.speed <= 0 for one in decisions), named)
 
 

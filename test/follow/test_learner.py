@@ -4,8 +4,8 @@ import torch
 
 from follow_support import simulated
 from tandem.follow import evaluation
-from tandem.follow.control import control
-from tandem.follow.control.safety import State
+from tandem.follow.control import dqn
+from tandem.follow.control.states import FollowState
 from tandem.follow.follower import Follower
 from tandem.follow.networks.network import ControlNetwork
 from tandem.follow.policy import Policy
@@ -85,7 +85,7 @@ def test_quick_learns_from_nothing_to_follow_and_to_stop(tmp_path, in_a_folder):
     empty = simulated("kinematic", policy.task, seed=0)
     empty.place(0, np.array([-0.6, 0, 0]))
     empty.place(1, np.zeros(3))
-    assert tuple(Follower(tmp_path).look(empty.render(1))) == (0, 0, State.WAITING, None)
+    assert tuple(Follower(tmp_path).look(empty.render(1))) == (0, 0, FollowState.WAITING, None)
 
 
 def test_the_runtime_takes_the_action_of_greatest_value():
@@ -94,8 +94,8 @@ def test_the_runtime_takes_the_action_of_greatest_value():
     network.load_state_dict({k: torch.tensor(policy.weights[k]) for k in network.state_dict()})
     readings = rng.normal((0, 0, 0.002, 1), (0.004, 0.03, 0.0002, 0), (50, 4, 4))
     commands = rng.uniform(-0.5, 0.5, (50, 4, 2))
-    values = network(torch.from_numpy(control.inputs(task, readings, commands)), None).values
-    taken = list(map(control.Control(task, policy.weights), readings, commands))
+    values = network(torch.from_numpy(dqn.inputs(task, readings, commands)), None).values
+    taken = list(map(dqn.Dqn(task, policy.weights), readings, commands))
     np.testing.assert_equal(taken, task.actions[values.argmax(dim=1)])
 
 

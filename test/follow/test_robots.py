@@ -11,7 +11,8 @@ from follow_support import follow
 from robot_types import BOXY_URDF, robot_file
 from tandem.errors import TandemError
 from tandem.follow import evaluation, fit
-from tandem.follow.control.steering import Steering
+from tandem.follow.control.formation import FormationAdapter
+from tandem.follow.control.history import CommandHistory
 from tandem.follow.policy import Policy
 from tandem.follow.standard import CAMERAS, task_for
 from tandem.follow.task.definition import Task
@@ -99,13 +100,11 @@ def test_a_policy_for_other_robots_is_refused_with_the_command_that_trains_one()
 )
 def test_the_leaders_place_moves_as_control_asked_in_any_formation(name, gap, angle, speed, turn):
     task = task_for(robot=shipped(name))
-    steering, (speed, turn) = Steering(task, task.formation.goal), (0.02 * speed, 0.05 * turn)
-    steering.goal = goal = gap * np.exp(1j * angle)
-    velocity = steering.velocity(speed, turn)
+    adapter = FormationAdapter(task, task.formation.goal, CommandHistory(task))
+    speed, turn = 0.02 * speed, 0.05 * turn
+    adapter.goal = goal = gap * np.exp(1j * angle)
+    velocity = adapter.to_command(speed, turn)
     carried = velocity.forward + 1j * (velocity.left + velocity.turn * goal)
     assert carried == pytest.approx(speed + 1j * turn * task.formation.goal, abs=1e-8)
     assert (velocity.left != 0) == (name == "robotino" and abs(turn) > 1e-8) or abs(turn) < 1e-6
-    steering.told(velocity)
-    assert steering.sent[0] == pytest.approx(
-        (speed / task.max_speed, turn / task.max_turn_rate), abs=1e-5
-    )
+    assert adapter.to_action(velocity) == pytest.approx((speed, turn), abs=1e-8)

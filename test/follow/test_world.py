@@ -7,10 +7,14 @@ from PIL import Image
 from tandem.errors import TandemError
 from tandem.follow import evaluation
 from tandem.follow.simulation.world import KinematicWorld, Practice
-from tandem.follow.standard import CAMERAS
+from tandem.follow.standard import CAMERAS, task_for
+from tandem.follow.task.course import Route
 from tandem.follow.task.definition import Task
 from tandem.follow.task.scene import follow_scene
 from tandem.follow.task.team import Team
+from tandem.robots.motion import STILL
+from tandem.robots.robot_file import shipped
+from tandem.worlds.engines import make_simulator
 from tandem.worlds.kinematic.plain import PlainView
 from tandem.worlds.kinematic.textures import read_photos
 
@@ -75,3 +79,26 @@ def test_bad_photographs_are_named(tmp_path):
     (tmp_path / "floor.png").write_text("not a picture")
     with pytest.raises(TandemError, match=r"floor\.png cannot be read"):
         read_photos(tmp_path)
+
+
+@pytest.mark.parametrize("robot", ["robotino", "nao"])
+def test_a_robot_moves_sideways_and_late_as_in_the_kinematic_backend(robot):
+    task = task_for(robot=shipped(robot)).model_copy(update={"delay_steps": 0})
+    world = KinematicWorld(task, 1, np.random.default_rng(0), render=False)
+    engine = make_simulator("kinematic", follow_scene(Team(task=task)))
+    engine.place(1, world.reset().poses[0, 1])
+    command = np.array([0.03, 0.02, 0.02])
+    for _ in range(15):
+        seen = world.step(command[None])
+        engine.step([STILL, command])
+    assert seen.poses[0, 1] == pytest.approx(engine.poses()[1], abs=1e-3)
+
+
+def test_a_leader_pauses_and_turns_on_the_spot_at_a_waypoint():
+    route = Route(waypoints=[[0, 0], [0.1, 0, 1], [0.1, 0.2]], closed=False)
+    world = KinematicWorld(Task().on(route, "test"), 1, np.random.default_rng(0), render=False)
+    world.reset()
+    poses = np.array([world.step(np.zeros((1, 2))).poses[0, 0] for _ in range(220)])
+    at_the_corner = np.hypot(*(poses[:, :2] - (0.1, 0)).T) < 0.004
+    assert at_the_corner.sum() * Task().period > 1 + (math.pi / 2) / 0.6
+    assert poses[-1] == pytest.approx((0.1, 0.2, math.pi / 2), abs=0.01)

@@ -1,5 +1,6 @@
 """The follower's side of the graph, fed by a camera that the test plays."""
 
+import math
 import time
 
 import numpy as np
@@ -36,10 +37,14 @@ class Player:
         self._sent_at, self._grain = 0, np.random.default_rng(0)
         self.spoil, self.behind = np.asarray, 0
 
+    def tick(self):
+        self._clock.publish(Clock(clock=to_time(self.stamp)))
+
     def send(self, gap=0.19):
         self.stamp, self._sent_at = self.stamp + self._period, time.monotonic()
-        self._world.place(0, np.array([gap, 0, 0]))
-        self._clock.publish(Clock(clock=to_time(self.stamp)))
+        sway = 0.006 * math.sin(self.stamp / self._period)  # or the camera would seem frozen
+        self._world.place(0, np.array([gap, sway, 0]))
+        self.tick()
         self._infos.publish(self._info)
         pixels = self._grain.normal(self._world.render(1), 2).clip(0, 255).astype(np.uint8)
         stamp = self.stamp - self.behind
@@ -64,8 +69,7 @@ class Player:
 
 @pytest.fixture
 def follower(bench):
-    bench.start("preprocess", "follower")
-    bench.start("follow_policy", "follower")
+    bench.start("follow_policy", "follower", source="camera")
     return bench
 
 
@@ -114,7 +118,7 @@ def test_it_stands_and_says_why_while_it_is_blind(follower, cause):
     assert not any([player.answer() for _ in range(15)][10:])
     follower.until(lambda: cause in follower.statuses()[POLICY], player.answer)
     player.spoil, player.behind = np.asarray, 0
-    assert player.answer() > 0
+    assert [player.answer() for _ in range(2)][-1] > 0
 
 
 def test_a_faster_camera_is_thinned(follower):
@@ -201,3 +205,18 @@ def test_external_stops_in_silence_resumes_and_ends_with_a_zero(bench):
         bench.until(lambda: player.answer() > 0)
         assert run.interrupt() == 0
         bench.until(lambda: player.commands[-1].twist == Twist())
+
+
+def test_behind_a_slow_simulator_it_keeps_time_by_the_clock(bench):
+    bench.start("follow_policy", "follower", source="camera", use_sim_time=True)
+    player = Player(bench).connect()
+    bench.until(lambda: player.answer() > 0 and bench.probe.count_subscribers("/clock") > 1)
+    player.answer()
+    player.commands.clear()
+    for _ in range(2):
+        later = time.monotonic() + 0.6
+        bench.until(lambda later=later: time.monotonic() > later, player.tick)
+        assert player.answer() > 0
+    assert len(player.commands) == 2
+    player.stamp += 10**9
+    bench.until(lambda: player.commands[-1].twist == Twist(), player.tick)

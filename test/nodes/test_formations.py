@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,6 +64,17 @@ def test_a_line_opens_into_a_vee_and_closes_again():
     leader, first, second = (path[-1] for path in points(result).values())
     assert (abs(leader - first), abs(first - second)) == pytest.approx((0.45, 0.45), abs=0.03)
     assert abs(leader - second) > 0.85
+
+
+def test_a_change_of_leader_that_never_happens_is_no_success():
+    second = {"name": "b", "changes": [{"at": 0.5, "follows": "leader"}]}
+    straight = {"waypoints": [[0, 0], [3, 0]], "closed": False}
+    robots = [{"name": "leader"}, {"name": "a"}, second]
+    changes = {"seconds": 1, "backend": "kinematic", "course": straight, "robots": robots}
+    result = run_nodes(nodes_of("follow", changes))
+    assert (result["success"], result["lost"]) == (False, 0)
+    assert "b was told to follow leader, but saw no other robot than a" in result["reason"]
+    assert "no success" in Path(result["report"]).read_text()
 
 
 def start(bench, changes):

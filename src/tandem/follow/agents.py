@@ -51,8 +51,10 @@ class Actions:
     """Turns the actions of several worlds into their velocities (worlds, 3)."""
 
     def __init__(self, task: Task) -> None:
-        self._table, self._limits = np.insert(task.actions, 1, 0, axis=1), limits(task)
-        self.count, self.parts = len(self._table), len(self._limits)
+        self._table = np.insert(task.actions, 1, 0, axis=1)
+        self._limits = limits(task)
+        self.count = len(self._table)
+        self.parts = len(self._limits)
 
     def discrete(self, actions: Any, worlds: int) -> np.ndarray | None:
         """None unless each is the index of one."""
@@ -91,8 +93,9 @@ class UsersAgent:
     """The function or object at FILE.py:NAME, or an instance of that class."""
 
     def __init__(self, code: UserCode) -> None:
+        self._code = code
         with _running(code):
-            self._code, found = code, code.load()
+            found = code.load()
         try:
             with _running(code):
                 self._agent = found() if isinstance(found, type) else found
@@ -129,7 +132,8 @@ def _running(code: UserCode) -> Iterator[None]:
 
 def from_agent(name: str, agent: Agent, task: Task) -> Callable[[Observation], np.ndarray]:
     """A controller for one run, which shows `agent` what the environment would."""
-    actions, stack = Actions(task), FrameStack(1, task.camera)
+    actions = Actions(task)
+    stack = FrameStack(1, task.camera)
 
     def drive(seen: Observation) -> np.ndarray:
         if seen.first[0] and hasattr(agent, "reset"):

@@ -14,7 +14,7 @@ from gymnasium.vector.utils import batch_space
 from tandem.errors import TandemError, suggest
 from tandem.follow.agents import Actions, task_from
 from tandem.follow.simulation.convoy import SimulatedRuns
-from tandem.follow.simulation.world import KinematicWorld, Practice, stands_for
+from tandem.follow.simulation.world import KinematicWorld, Practice
 from tandem.follow.task.definition import Observation, Task
 from tandem.vision.frames import STACK, FrameStack
 
@@ -46,16 +46,19 @@ class Worlds:
             raise TandemError(f"there is no world '{world}'; {suggest(str(world), WORLDS)}")
         if not 1 <= count <= MOST_WORLDS:
             raise TandemError(f"num_envs is {count}; use 1 to {MOST_WORLDS}")
-        self._fast = world == "kinematic" and stands_for(task)
         epucks = task.robot.look == task.leader_robot.look == "epuck" and not task.camera.pitch_deg
-        if random_scenes and world == "kinematic" and not (self._fast and epucks):
+        if random_scenes and world == "kinematic" and (task.course.waypoints or not epucks):
             raise TandemError(
                 "the kinematic world has random scenes only for e-pucks with a level camera on "
                 "the standard lap; add world='physics'"
             )
-        self.task, self._count, self._kind = task, count, world
-        self._random, self._continuous = random_scenes, continuous
-        self._actions, self._stack = Actions(task), FrameStack(count, task.camera)
+        self.task = task
+        self._count = count
+        self._kind = world
+        self._random = random_scenes
+        self._continuous = continuous
+        self._actions = Actions(task)
+        self._stack = FrameStack(count, task.camera)
         self.frames = spaces.Box(0, 255, (STACK, task.camera.height, task.camera.width), np.uint8)
         self.actions: spaces.Space = (
             spaces.Box(-1, 1, (self._actions.parts,), np.float32)
@@ -66,15 +69,17 @@ class Worlds:
         self._rng: np.random.Generator | None = None
 
     def reset(self, rng: np.random.Generator) -> np.ndarray:
-        """Another generator, as from a seed, makes the worlds anew."""
+        """Another generator, as from a seed, makes new worlds."""
         if not self._world or rng is not self._rng:
             self.close()
-            task, count, self._rng = self.task, self._count, rng
-            self._world = (
-                KinematicWorld(task, count, rng, Practice(randomise=self._random))
-                if self._fast
-                else SimulatedRuns(self._kind, task, count, rng, True, new_rooms=self._random)
-            )
+            self._rng = rng
+            if self._kind == "kinematic":
+                practice = Practice(randomise=True) if self._random else None
+                self._world = KinematicWorld(self.task, self._count, rng, practice)
+            else:
+                self._world = SimulatedRuns(
+                    self._kind, self.task, self._count, rng, render=True, new_rooms=self._random
+                )
         return self._shown(self._world.reset())
 
     def step(self, actions: Any, restart: np.ndarray | None = None) -> np.ndarray:
@@ -98,7 +103,8 @@ class Worlds:
     @property
     def ended(self) -> np.ndarray:
         """Where the leader is lost, or the two have touched."""
-        formation, errors = self.task.formation, self.seen.errors
+        formation = self.task.formation
+        errors = self.seen.errors
         return formation.lost(errors) | (formation.gap + errors[:, 0] < self.task.contact_gap)
 
     @property
@@ -110,9 +116,9 @@ class Worlds:
         return np.repeat(self.seen.frames[..., None], 3, axis=-1)
 
     def close(self) -> None:
-        world, self._world = self._world, None
-        if world:
-            world.close()
+        if self._world:
+            self._world.close()
+        self._world = None
 
     def _shown(self, seen: Observation) -> np.ndarray:
         self.seen = seen
@@ -135,9 +141,11 @@ class FollowEnv(gymnasium.Env[np.ndarray, Any]):
         **options: Any,
     ) -> None:
         self._worlds = worlds = Worlds(1, camera, task, **options)
-        self.task, self.render_mode = worlds.task, render_mode
+        self.task = worlds.task
+        self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": round(1 / self.task.period)}
-        self.observation_space, self.action_space = worlds.frames, worlds.actions
+        self.observation_space = worlds.frames
+        self.action_space = worlds.actions
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -175,13 +183,17 @@ class FollowVectorEnv(VectorEnv):
         **options: Any,
     ) -> None:
         self._worlds = worlds = Worlds(num_envs, **options)
-        self.num_envs, self.task, self.render_mode = num_envs, worlds.task, render_mode
+        self.num_envs = num_envs
+        self.task = worlds.task
+        self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_fps": round(1 / self.task.period)}
-        self.single_observation_space, self.single_action_space = worlds.frames, worlds.actions
+        self.single_observation_space = worlds.frames
+        self.single_action_space = worlds.actions
         self.observation_space = batch_space(worlds.frames, num_envs)
         self.action_space = batch_space(worlds.actions, num_envs)
         self._most_steps = max_episode_steps if (max_episode_steps or 0) > 0 else np.inf
-        self._steps, self._over = np.zeros(num_envs, int), np.zeros(num_envs, bool)
+        self._steps = np.zeros(num_envs, int)
+        self._over = np.zeros(num_envs, bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -189,14 +201,16 @@ class FollowVectorEnv(VectorEnv):
         if options:
             raise TandemError(f"reset takes no options, and got {list(options)}; it resets all")
         super().reset(seed=seed)
-        self._steps[:], self._over = 0, np.zeros(self.num_envs, bool)
+        self._steps[:] = 0
+        self._over = np.zeros(self.num_envs, bool)
         return self._worlds.reset(self.np_random), self._info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         worlds = self._worlds
         frames = worlds.step(actions, self._over)
         self._steps = np.where(worlds.seen.first, 0, self._steps + 1)
-        ended, out_of_time = worlds.ended, self._steps >= self._most_steps
+        ended = worlds.ended
+        out_of_time = self._steps >= self._most_steps
         self._over = ended | out_of_time
         return frames, worlds.rewards, ended, out_of_time, self._info
 

@@ -175,7 +175,8 @@ def rate_fault(task: Task, interval: float) -> str:
 class Framer:
     """Turns a user's images into the task's frames. With no `lens`, they are its camera's."""
 
-    def __init__(self, task: Task, lens: Calibration | None) -> None:
+    def __init__(self, task: Task, lens: Calibration | None, colour: bool = False) -> None:
+        self._colour = colour
         self._task, self._lens = task, lens
         self._rectifiers: dict[tuple[int, ...], Rectifier] = {}
 
@@ -189,7 +190,7 @@ class Framer:
             )
         if (shape := image.shape[:2]) not in self._rectifiers:
             self._rectifiers = {shape: rectifier_for(self._task, self.lens(shape))}
-        return self._rectifiers[shape](image if image.ndim == 2 else grey(image))
+        return self._rectifiers[shape](image if image.ndim == 2 or self._colour else grey(image))
 
     def lens(self, shape: tuple[int, ...]) -> Calibration:
         """The calibration of images with so many rows and columns."""

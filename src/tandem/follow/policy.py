@@ -9,7 +9,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow import policy_file, tensorfile
-from tandem.follow.control import control, end_to_end
+from tandem.follow.control import dqn, end_to_end
 from tandem.follow.inference.layers import Shapes, Weights
 from tandem.follow.perception.detector import Detector
 from tandem.follow.perception.sight import Sight
@@ -66,7 +66,7 @@ class Policy:
     def _shapes(self) -> Shapes:
         """Of the weights that its header calls for."""
         if self.header.sight:
-            return self.header.sight.shapes() | control.SHAPES
+            return self.header.sight.shapes() | dqn.SHAPES
         assert self.header.network
         try:
             return end_to_end.shapes(self.header.network, self.task)

@@ -39,7 +39,8 @@ def task_for(
         raise TandemError(f"there is no camera '{camera}'; {suggest(camera, CAMERA_NAMES)}")
     epucks = Task()
     robot = robot or epucks.robot
-    leader, own = leader or robot, shipped("epuck2").camera if camera == "epuck2" else robot.camera
+    leader = leader or robot
+    own = shipped("epuck2").camera if camera == "epuck2" else robot.camera
     if camera == "epuck2" and robot.driver != "epuck":
         raise TandemError(f"camera epuck2 is an e-puck's; leave it out, for that of {robot.name}")
     own = own or RobotCamera()
@@ -85,14 +86,17 @@ def task_for(
 
 def share_seen(camera: Camera, leader: RobotType, gap: float) -> float:
     """Of the height of a leader that is straight ahead."""
-    half, pitch = math.radians(camera.vertical_fov_deg) / 2, math.radians(camera.pitch_deg)
+    half = math.radians(camera.vertical_fov_deg) / 2
+    pitch = math.radians(camera.pitch_deg)
     top, bottom = _dips(camera, leader, gap) - pitch
     return max(min(bottom, half) - max(top, -half), 0) / (bottom - top)
 
 
 def check_view(task: Task) -> None:
     """Refuse a front camera that cannot make out the leader in its place."""
-    camera, leader, gap = task.camera, task.leader_robot, task.formation.gap
+    camera = task.camera
+    leader = task.leader_robot
+    gap = task.formation.gap
     if camera.view != "front":
         return
     fault = f"the camera of {task.robot.name} ({camera}) cannot see {leader.name} {gap:g} m away"

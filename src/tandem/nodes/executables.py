@@ -28,7 +28,7 @@ NODES = {
     "guard": "drivers.guard:GuardNode",
     "simulated_guard": "drivers.simulated_guard:SimulatedGuardNode",
     "follow_score": "follow.score:ScoreNode",
-    "follow_report": "follow.sightings:ReportNode",
+    "follow_report": "follow.report:ReportNode",
     "overhead_camera": "overhead.camera:CameraNode",
     "tracker": "overhead.tracker:TrackerNode",
     "grid_simulator": "mission.grid_simulator:GridSimulatorNode",

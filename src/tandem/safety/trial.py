@@ -6,7 +6,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow.fit import training_command
-from tandem.follow.follower import pilots
+from tandem.follow.follower import control_loops
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.studio import Lens, Own, Studio
 from tandem.follow.policy import Policy
@@ -19,7 +19,7 @@ SEED = -1
 
 def mistaken_share(policy: Policy) -> float:
     """Of sound pictures with decoys and no robot, the share in which it follows something."""
-    camera, new_pilot = policy.task.camera, pilots(policy)
+    camera, new_loop = policy.task.camera, control_loops(policy)
     studio, numbers = Studio(policy.task, Backdrops(24), SEED, Own()), itertools.count()
     lens = Lens((camera.height, camera.width), camera.focal_length)
     standing: list[bool] = []
@@ -27,7 +27,7 @@ def mistaken_share(policy: Policy) -> float:
         picture = studio.picture(next(numbers), lens, empty=True)
         if not picture.decoys:
             continue
-        state = new_pilot()(np.array([picture.frame] * STACK), 0).state
+        state = new_loop().step([picture.frame] * STACK, 0).state
         standing += [state.standing] * (not state.blind)
     return 1 - float(np.mean(standing))
 

@@ -5,11 +5,12 @@ These are the graphs of their greedy actions. `networks/` has their values, whic
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from tandem.follow.control.control import nearest_action
+from tandem.follow.control.dqn import nearest_action
 from tandem.follow.control.tracking import SURE
 from tandem.follow.inference.architecture import Architecture
 from tandem.follow.inference.graph import Tensor, compiled, given, op, whole
@@ -117,13 +118,15 @@ class Network:
 class EndToEnd:
     def __init__(self, task: Task, network: Network) -> None:
         self._formation, self._actions = task.formation, task.actions
-        self._network, self.sighted, self._greedy = network, network.sighted, 0
+        self._network, self.has_detector, self._greedy = network, network.sighted, 0
 
-    def see(self, stack: np.ndarray, sent: np.ndarray, expected: complex | None) -> list[Detection]:
-        formation, found = self._formation, self._network(stack, sent)
+    def detect(
+        self, frames: Sequence[np.ndarray], actions: np.ndarray, expected: complex | None
+    ) -> list[Detection]:
+        formation, found = self._formation, self._network(np.array(frames), actions)
         self._greedy, (gap, aside) = int(found.action), found.errors.tolist()
         place = cmath.rect(max(formation.gap + gap, 0.01), formation.angle + aside)
         return [Detection(place, float(found.confidence))]
 
-    def steer(self, leader: Detection | None, sent: np.ndarray, afresh: bool) -> np.ndarray:
+    def act(self, leader: Detection | None, actions: np.ndarray, reset: bool) -> np.ndarray:
         return self._actions[self._greedy]

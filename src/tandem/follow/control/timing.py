@@ -8,19 +8,24 @@ from itertools import pairwise
 PERIOD_TOLERANCE = 0.2
 CLOCK_DRIFT = 2e-4
 """How fast two computers' clocks may part, in seconds a second."""
-RESTARTED_BY, RESTARTED_BEFORE = 60.0, 5.0
-"""Stamps that fall back by so much, or to so near zero, are of a clock that has been set anew."""
+CLOCK_RESET = 60.0
+"""Times that differ by so much are of different clocks, or of one that has been reset."""
+CLOCK_START = 5.0
+"""So are stamps that fall back to less than this."""
 
 
 class Thinner:
     """Takes frames of a faster camera so that they come, on average, one `period` apart."""
 
     def __init__(self, period: float) -> None:
-        self._period, self._due, self._last = period, -math.inf, -math.inf
+        self._period = period
+        self._due = -math.inf
+        self._last = -math.inf
         self._intervals: deque[float] = deque(maxlen=9)
 
     def takes(self, stamp: float) -> bool:
-        interval, self._last = stamp - self._last, stamp
+        interval = stamp - self._last
+        self._last = stamp
         if 0 < interval < math.inf:
             self._intervals.append(interval)
             usual = statistics.fmean(sorted(self._intervals)[:7])
@@ -65,16 +70,20 @@ class Lateness:
 
     def __init__(self, limit: float) -> None:
         self.limit = limit
-        self._least, self._stamp, self._now = math.inf, -math.inf, 0.0
+        self._least = math.inf
+        self._stamp = -math.inf
+        self._now = 0.0
 
     def of(self, stamp: float, now: float, simulated: float | None = None) -> float:
-        if simulated is not None and abs(simulated - stamp) < RESTARTED_BY:
+        if simulated is not None and abs(simulated - stamp) < CLOCK_RESET:
             return simulated - stamp
         fell = self._stamp - stamp
-        if fell > RESTARTED_BY or (fell > 0 and stamp < RESTARTED_BEFORE):
+        if fell > CLOCK_RESET or (fell > 0 and stamp < CLOCK_START):
             self._least = math.inf
         delay = now - stamp
         if delay - self._least < self.limit:  # or a backlog would in time pass for drift
             self._least += CLOCK_DRIFT * max(now - self._now, 0)
-        self._least, self._stamp, self._now = min(self._least, delay), stamp, now
+        self._least = min(self._least, delay)
+        self._stamp = stamp
+        self._now = now
         return delay - self._least

@@ -5,13 +5,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tandem.follow.control.steering import seen_after
+from tandem.follow.control.history import seen_after
 from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.robots.motion import Velocity
 
-SURE, LIKELY = 0.9, 0.4
-"""The confidence needed to take something for a robot, and to go on with one that was just seen."""
+SURE = 0.9
+"""The confidence needed to take something for a robot."""
+LIKELY = 0.4
+"""The confidence needed to go on with one that was seen within JUST_SEEN seconds."""
 JUST_SEEN = 0.35
 STRANGERS_KEPT = 1.0
 """Seconds that another robot is remembered after it was last seen."""
@@ -19,6 +21,13 @@ FORGET_AFTER = 20.0
 """Seconds without its leader after which a follower takes any robot for it."""
 WIDEST_START = math.radians(65)
 """A robot further than this from the leader's place, as a top camera sees, is another follower."""
+OCCLUDED_ABOVE = 0.7
+UNOCCLUDED_BELOW = 0.1
+"""Of the probability that something stands in front of a robot."""
+SAME_ROBOT = 1.6
+"""Radii within which two detections are of one robot."""
+GAP_ERROR = 0.15
+"""The most that a detection's gap is taken to be out by, as a share."""
 
 
 @dataclass
@@ -26,13 +35,16 @@ class Track:
     place: complex
     unseen: float = 0.0
     """Seconds."""
+    occlusion: float = 0.0
+    """Averaged over a few frames."""
 
 
-class Tracker:
-    """A robot that was in view beside the leader is not the leader, wherever it goes next."""
+class LeaderTracker:
+    """A robot that was in view beside the leader is a stranger, wherever it goes next."""
 
     def __init__(self, task: Task) -> None:
-        self._radius, self._top_speed = task.leader_robot.reach, task.leader_robot.max_speed
+        self._radius = task.leader_robot.reach
+        self._top_speed = task.leader_robot.max_speed
         self._looks_ahead = task.camera.view == "front"
         self.leader: Track | None = None
         self._strangers: list[Track] = []
@@ -42,76 +54,89 @@ class Tracker:
         return self.leader.place if self.leader and self.leader.unseen < JUST_SEEN else None
 
     @property
-    def stranger_between(self) -> bool:
-        if not self.leader:
+    def obstructed(self) -> bool:
+        """Whether something hides part of the leader, or a stranger is in the way to it."""
+        if not (leader := self.leader):
             return False
-        gap = abs(self.leader.place)
-        seen = (track.place * gap / self.leader.place for track in self._strangers)
-        return any(0 < p.real < gap - self._radius and abs(p.imag) < 2 * self._radius for p in seen)
+        return leader.occlusion > OCCLUDED_ABOVE or any(
+            self._is_before(stranger.place, leader.place, 2 * self._radius)
+            for stranger in self._strangers
+        )
 
-    def move(self, own: Velocity, seconds: float, passed: float) -> None:
-        """Allow for the follower's own motion for `seconds`, and for the time `passed`."""
-        for track in filter(None, [self.leader, *self._strangers]):
+    def predict(self, own: Velocity, seconds: float, elapsed: float) -> None:
+        """Allow for the follower's own motion, which took `seconds` of those `elapsed`."""
+        for track in self._tracks:
             track.place = seen_after(track.place, own, seconds)
-            track.unseen += passed
+            track.unseen += elapsed
         self._strangers = [track for track in self._strangers if track.unseen < STRANGERS_KEPT]
         if self.leader and self.leader.unseen > FORGET_AFTER:
-            self.leader, self._strangers = None, []
+            self.leader = None
+            self._strangers = []
 
-    def choose(self, sightings: Sequence[Detection], goal: complex) -> Detection | None:
-        """The leader among one frame's sightings, if it is there."""
-        likely = [s for s in sightings if s.confidence >= LIKELY]
-        real = [s for s in likely if not any(self._shows_through(other, s) for other in likely)]
-        unknown = [s for s in real if not self._is_stranger(s)]
-        aim = self.leader.place if self.leader else goal
-        leader = min(
-            (s for s in unknown if self._may_lead(s, goal)),
-            key=lambda s: abs(s.place - aim),
-            default=None,
-        )
+    def choose(self, detections: Sequence[Detection], goal: complex) -> Detection | None:
+        """The leader among one frame's detections, if it is there."""
+        likely = [one for one in detections if one.confidence >= LIKELY]
+        real = [one for one in likely if not any(self._shows_through(far, one) for far in likely)]
+        unknown = [one for one in real if not self._updates_stranger(one)]
+        expected = self.leader.place if self.leader else goal
+        candidates = (one for one in unknown if self._may_lead(one, goal))
+        leader = min(candidates, key=lambda one: abs(one.place - expected), default=None)
         if leader:
-            self.leader = Track(leader.place)
-            # What is nearer to it than two radii is the same robot, seen twice.
-            others = [s for s in unknown if abs(s.place - leader.place) > 1.6 * self._radius]
-            self._strangers += [Track(s.place) for s in others if s.confidence >= SURE]
+            before = self.leader.occlusion if self.leader else leader.occlusion
+            self.leader = Track(leader.place, occlusion=(before + leader.occlusion) / 2)
+            self._strangers += [
+                Track(one.place)
+                for one in unknown
+                if one.confidence >= SURE
+                and abs(one.place - leader.place) > SAME_ROBOT * self._radius
+            ]
         return leader
 
-    def switch(self, sightings: Sequence[Detection], goal: complex) -> Detection | None:
+    def switch(self, detections: Sequence[Detection], goal: complex) -> Detection | None:
         """After `choose`: make the stranger in view that is nearest `goal` the leader."""
         tracks = {track.place: track for track in self._strangers}
-        seen = (one for one in sightings if one.confidence >= SURE and one.place in tracks)
+        seen = (one for one in detections if one.confidence >= SURE and one.place in tracks)
         chosen = min(seen, key=lambda one: abs(one.place - goal), default=None)
         if chosen and self.leader:
             self._strangers.append(self.leader)
             self.leader = tracks[chosen.place]
+            self.leader.occlusion = chosen.occlusion
             self._strangers.remove(self.leader)
         return chosen
 
-    def _shows_through(self, far: Detection, near: Detection) -> bool:
-        """Whether one is plainly seen where the other would hide it, which so is not there."""
-        seen = near.place * far.gap / far.place
-        between = 0 < seen.real < far.gap - self._radius and abs(seen.imag) < 0.7 * self._radius
-        plain = far.occlusion < 0.1 and far.confidence > max(SURE, near.confidence)
-        return self._looks_ahead and between and plain
+    @property
+    def _tracks(self) -> list[Track]:
+        return [self.leader, *self._strangers] if self.leader else self._strangers
 
-    def _is_stranger(self, sighting: Detection) -> bool:
-        """If so, its track is brought up to date."""
-        tracks = filter(None, [self.leader, *self._strangers])
-        nearest = min(tracks, key=lambda track: abs(track.place - sighting.place), default=None)
-        if not nearest or nearest is self.leader or not self._reaches(nearest, sighting):
+    def _is_before(self, near: complex, far: complex, half_width: float) -> bool:
+        """Whether `near` is within `half_width` of the line of sight to the robot at `far`."""
+        offset = near * abs(far) / far
+        return 0 < offset.real < abs(far) - self._radius and abs(offset.imag) < half_width
+
+    def _shows_through(self, far: Detection, near: Detection) -> bool:
+        """Whether `far` is plainly seen where `near` would hide it, so that `near` is false."""
+        plain = far.occlusion < UNOCCLUDED_BELOW and far.confidence > max(SURE, near.confidence)
+        hidden = self._is_before(near.place, far.place, 0.7 * self._radius)
+        return self._looks_ahead and plain and hidden
+
+    def _updates_stranger(self, detection: Detection) -> bool:
+        """If it is of a known stranger, bring that one's track up to date."""
+        nearest = min(self._tracks, key=lambda one: abs(one.place - detection.place), default=None)
+        if not nearest or nearest is self.leader or not self._could_be(nearest, detection):
             return False
-        nearest.place, nearest.unseen = sighting.place, 0.0
+        nearest.place = detection.place
+        nearest.unseen = 0.0
         return True
 
-    def _may_lead(self, sighting: Detection, goal: complex) -> bool:
-        if self.leader and not self._reaches(self.leader, sighting):
+    def _may_lead(self, detection: Detection, goal: complex) -> bool:
+        if self.leader and not self._could_be(self.leader, detection):
             return False
         if self.expected is not None:
             return True
-        ahead = abs(cmath.phase(sighting.place / goal)) < WIDEST_START
-        return ahead and sighting.confidence >= SURE
+        ahead = abs(cmath.phase(detection.place / goal)) < WIDEST_START
+        return ahead and detection.confidence >= SURE
 
-    def _reaches(self, track: Track, sighting: Detection) -> bool:
-        """Whether the one can have become the other, given sight's errors and the top speed."""
-        slack = self._radius + 0.15 * sighting.gap + self._top_speed * track.unseen
-        return abs(sighting.place - track.place) < slack
+    def _could_be(self, track: Track, detection: Detection) -> bool:
+        """Whether both can be one robot, given the detector's errors and the top speed."""
+        gate = self._radius + GAP_ERROR * detection.gap + self._top_speed * track.unseen
+        return abs(detection.place - track.place) < gate

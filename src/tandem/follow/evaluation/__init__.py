@@ -11,19 +11,17 @@ from typing import Protocol
 import numpy as np
 
 from tandem.follow.agents import Agent, from_agent
-from tandem.follow.fit import Framer
-from tandem.follow.follower import pilots
+from tandem.follow.follower import Follower
 from tandem.follow.policy import Policy
 from tandem.follow.simulation.convoy import SimulatedRuns
-from tandem.follow.simulation.world import KinematicWorld, stands_for
+from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.task.definition import Observation, Task
 from tandem.robots.motion import advance
 from tandem.util.address import USUAL_COPPELIASIM
 from tandem.vision.calibration import Calibration
-from tandem.vision.frames import FrameStack
 
 RUNS, STEPS = 16, 1000
-VIDEO_STEPS = 200
+VIDEO_RUNS, VIDEO_STEPS = 4, 200
 
 Controller = Callable[[Observation], np.ndarray]
 """Gives a `Velocity` for each run."""
@@ -64,30 +62,29 @@ class Trace:
 def run(
     task: Task, world: World, controller: Controller, steps: Iterable[int] = range(STEPS)
 ) -> Trace:
-    seen, records, video = world.reset(), [], []
+    seen = world.reset()
+    records = []
+    video = []
     for step in steps:
         seen = world.step(controller(seen))
         records.append((seen.poses, seen.errors, ~seen.first))
         if step < VIDEO_STEPS:
-            video.append(seen.frames[:4].copy())
+            video.append(seen.frames[:VIDEO_RUNS].copy())
     poses, errors, counted = (np.array(column) for column in zip(*records, strict=True))
     return Trace(task, poses, errors, counted, np.array(video))
 
 
 def from_pixels(policy: Policy, task: Task, count: int) -> Controller:
-    """The policy, which is shown the frames alone. A follower that is put back starts afresh."""
-    new_pilot, stack = pilots(policy), FrameStack(count, policy.task.camera)
-    framer = Framer(policy.task, Calibration.of(task.camera))
-    crew, stamps = [new_pilot() for _ in range(count)], itertools.count(0, task.period * 1e9)
+    """The policy, which is shown the frames alone. A follower that is put back is reset."""
+    followers = [Follower(policy, Calibration.of(task.camera)) for _ in range(count)]
+    times = itertools.count(0, task.period)
 
     def drive(seen: Observation) -> np.ndarray:
         for run in np.flatnonzero(seen.first):
-            crew[run] = new_pilot()
-        frames = np.array([framer(frame) for frame in seen.frames])
-        stamp, stacks = round(next(stamps)), stack.push(frames, seen.first)
-        return np.array(
-            [pilot(own, stamp).velocity for pilot, own in zip(crew, stacks, strict=True)]
-        )
+            followers[run].reset()
+        seconds = next(times)
+        pairs = zip(followers, seen.frames, strict=True)
+        return np.array([follower.step(frame, seconds).velocity for follower, frame in pairs])
 
     return drive
 
@@ -100,13 +97,16 @@ class LookAhead:
     """Given the true poses, takes the action that leaves the least error once it has acted."""
 
     def __init__(self, task: Task, count: int) -> None:
-        self._task, self._velocity = task, np.zeros((count, 1, 2))
+        self._task = task
+        self._velocity = np.zeros((count, 1, 2))
         late = task.delay_steps + round(task.robot.delay / task.period)
         self._pending = deque(np.zeros((late, count, 1, 2)))
         self._last_leader = np.zeros((count, 1, 3))
 
     def __call__(self, seen: Observation) -> np.ndarray:
-        task, leader, pose = self._task, seen.poses[:, None, 0], seen.poses[:, None, 1]
+        task = self._task
+        leader = seen.poses[:, None, 0]
+        pose = seen.poses[:, None, 1]
         stride = np.where(seen.first[:, None, None], 0, leader - self._last_leader)
         self._last_leader = leader
         for motion in (self._velocity, *self._pending):
@@ -140,29 +140,31 @@ def evaluate(
 ) -> dict[str, Trace]:
     """Each policy on its robots and course, and then the baselines on the first one's."""
     first = next(iter(policies.values()))[1]
-    entrants: dict[str, tuple[Task, Callable[[int], Controller]]] = {
+    controllers: dict[str, tuple[Task, Callable[[int], Controller]]] = {
         name: (task, functools.partial(_controller, name, policy, task))
         for name, (policy, task) in policies.items()
     }
-    entrants["true state"] = first, functools.partial(LookAhead, first)
-    entrants["standing still"] = first, lambda _: stand_still
+    controllers["true state"] = first, functools.partial(LookAhead, first)
+    controllers["standing still"] = first, lambda _: stand_still
     # CoppeliaSim has one scene, and an agent may remember what it has seen.
     agents = not all(isinstance(policy, Policy) for policy, _ in policies.values())
-    together, traces = 1 if world == "coppeliasim" or agents else runs, {}
-    for name, (task, controller) in entrants.items():
-        rng, parts = scoring_rng(seed), []
+    together = 1 if world == "coppeliasim" or agents else runs
+    traces = {}
+    for name, (task, controller) in controllers.items():
+        rng = scoring_rng(seed)
+        filmed = name in policies
+        colour = filmed and isinstance(policies[name][0], Policy)
+        parts = []
         for _ in range(runs // together):
-            with closing(
-                make_world(world, task, together, rng, name in policies, posters, address)
-            ) as own:
-                parts.append(
-                    run(task, own, controller(together), progress(name, steps or usual_steps(task)))
-                )
+            own = make_world(world, task, together, rng, filmed, posters, address, colour)
+            with closing(own):
+                counted_steps = progress(name, steps or usual_steps(task))
+                parts.append(run(task, own, controller(together), counted_steps))
         columns = zip(
             *((one.poses, one.errors, one.counted, one.video) for one in parts), strict=True
         )
         poses, errors, counted, video = (np.concatenate(column, axis=1) for column in columns)
-        traces[name] = Trace(task, poses, errors, counted, video[:, :4])
+        traces[name] = Trace(task, poses, errors, counted, video[:, :VIDEO_RUNS])
     return traces
 
 
@@ -180,8 +182,9 @@ def make_world(
     render: bool,
     posters: Sequence[np.ndarray] = (),
     address: str = USUAL_COPPELIASIM,
+    colour: bool = False,
 ) -> World:
-    """The training world is much the quickest, where it can stand for the kinematic engine."""
-    if world == "kinematic" and stands_for(task):
+    """The kinematic world is grey. The others give RGB frames with `colour`."""
+    if world == "kinematic":
         return KinematicWorld(task, runs, rng, render=render)
-    return SimulatedRuns(world, task, runs, rng, render, posters, address)
+    return SimulatedRuns(world, task, runs, rng, render, posters, address, colour=colour)

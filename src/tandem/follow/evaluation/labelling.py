@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem.errors import TandemError
-from tandem.follow.control.safety import image_fault
+from tandem.follow.control.camera_faults import image_fault
 from tandem.follow.evaluation.looking import box_of, drawn_on
 from tandem.follow.follower import Follower
 from tandem.follow.pictures.yolo import CONTACT_SHEET, label_line

@@ -10,7 +10,7 @@ import numpy as np
 
 from tandem.bags.locating import is_bag
 from tandem.errors import TandemError
-from tandem.follow.control.pilot import Decision
+from tandem.follow.control.states import Decision
 from tandem.follow.follower import Follower
 from tandem.follow.perception.detector import Detection
 from tandem.follow.pictures.yolo import images_in

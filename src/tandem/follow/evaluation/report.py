@@ -102,6 +102,7 @@ def _paths(trace: Trace) -> Figure:
 
 def _video(trace: Trace) -> bytes:
     first, *rest = (Image.fromarray(np.hstack(frames)) for frames in trace.video)
-    gif, milliseconds = io.BytesIO(), round(1000 * trace.task.period)
+    gif = io.BytesIO()
+    milliseconds = round(1000 * trace.task.period)
     first.save(gif, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
     return gif.getvalue()

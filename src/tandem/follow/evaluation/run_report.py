@@ -20,7 +20,8 @@ class RunLog:
     """What the report shows, in bounded memory."""
 
     def __init__(self, team: Team) -> None:
-        self.team, self.paths = team, Trails(team.robots)
+        self.team = team
+        self.paths = Trails(team.robots)
         self._errors = [Trails(["seconds", "errors"]) for _ in team.robots[1:]]
         self.events: list[tuple[str, str, str]] = []
         self.events_left_out = 0
@@ -49,7 +50,8 @@ def write_run_report(
     path: Path, log: RunLog, verdict: str, how: str, scores: Mapping[str, Score]
 ) -> None:
     """`how` says who measured."""
-    task, page = log.team.task, Page(f"Follow run: {verdict}")
+    task = log.team.task
+    page = Page(f"Follow run: {verdict}")
     followers = ", ".join(dict.fromkeys(own.robot.name for own in log.team.tasks))
     page.text(
         f"{followers} behind {task.leader_robot.name}. Camera: {task.camera}, a frame every "
@@ -70,7 +72,8 @@ def write_run_report(
 def _plots(log: RunLog) -> Any:
     from matplotlib.figure import Figure
 
-    names, paths = log.team.robots, log.paths.paths()
+    names = log.team.robots
+    paths = log.paths.paths()
     mapped = bool(paths[names[0]])
     figure = Figure((11, 5))
     panels = figure.subplot_mosaic(

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from tandem.follow.control import control
+from tandem.follow.control import dqn
 from tandem.follow.inference.architecture import Architecture
 from tandem.follow.networks.layers import Layers
 from tandem.follow.networks.network_input import network_input, network_input_bfloat16
@@ -85,20 +85,20 @@ class ControlNetwork(QNetwork):
     values of all the others. The peaks are pointed, as the reward is.
     """
 
-    frame = np.dtype((np.float32, control.READING))
+    frame = np.dtype((np.float32, dqn.READING))
     FIRST_SLOPE, ROUNDING = 0.6, 0.05
 
     def __init__(self, task: Task) -> None:
         super().__init__()
         self._task = task
         self.reflex, self.steer, self.value = (
-            Layers(name, (), control.SHAPES) for name in ("reflex", "steer", "value")
+            Layers(name, (), dqn.SHAPES) for name in ("reflex", "steer", "value")
         )
 
     def given(
         self, frames: np.ndarray, stacks: np.ndarray, commands: np.ndarray, bfloat16: bool
     ) -> np.ndarray:
-        return control.inputs(self._task, frames[stacks], commands)
+        return dqn.inputs(self._task, frames[stacks], commands)
 
     def forward(self, inputs: torch.Tensor, commands: torch.Tensor) -> Output:
         best = self.reflex(inputs) + self.steer(inputs)

@@ -18,7 +18,8 @@ from tandem.worlds.simulator import Commands, Simulator
 
 class Convoy:
     def __init__(self, simulator: Simulator, team: Team) -> None:
-        self.simulator, self.lineup = simulator, Lineup(team)
+        self.simulator = simulator
+        self.lineup = Lineup(team)
         # A task's delay is that of a camera's link, so the leader is spared it.
         steps = [0, *(task.delay_steps for task in team.tasks)]
         self._late = [deque([STILL] * count) for count in steps]
@@ -36,7 +37,7 @@ class Convoy:
 
 
 class SimulatedRuns:
-    """Pairs of robots, each in a simulator and a scene of its own, as a world to evaluate in."""
+    """Pairs of robots, each in a scene of its own in MuJoCo or CoppeliaSim."""
 
     def __init__(
         self,
@@ -48,18 +49,26 @@ class SimulatedRuns:
         posters: Sequence[np.ndarray] = (),
         address: str = USUAL_COPPELIASIM,
         new_rooms: bool = False,
+        colour: bool = False,
     ) -> None:
         """With `new_rooms`, a follower is not put back: its pair starts again in another scene."""
-        self._task, self._render, self._steps, self._new_rooms = task, render, 0, new_rooms
-        self._rngs, team = rng.spawn(runs), Team(task=task)
+        self._task = task
+        self._render = render
+        self._new_rooms = new_rooms
+        self._colour = colour
+        self._steps = 0
+        self._rngs = rng.spawn(runs)
+        team = Team(task=task)
 
         def pair(rng: np.random.Generator) -> tuple[Convoy, PathFollower]:
             scene = follow_scene(team, int(rng.integers(2**32)), posters=posters)
             convoy = Convoy(make_simulator(backend, scene, address), team)
             return convoy, PathFollower(task.leader_robot, task.course, task.leader, rng)
 
-        self._new_pair, self._pairs = pair, [pair(own) for own in self._rngs]
-        self._lost, self._begun = np.zeros(runs, bool), False
+        self._new_pair = pair
+        self._pairs = [pair(own) for own in self._rngs]
+        self._lost = np.zeros(runs, bool)
+        self._begun = False
 
     def reset(self) -> Observation:
         for run in range(len(self._pairs)) if self._begun else ():
@@ -68,7 +77,8 @@ class SimulatedRuns:
         return self._observe(np.ones_like(self._lost))
 
     def step(self, commands: np.ndarray) -> Observation:
-        now, self._steps = self._steps * self._task.period, self._steps + 1
+        now = self._steps * self._task.period
+        self._steps += 1
         for run, (convoy, leader) in enumerate(self._pairs):
             leading = leader.command(convoy.simulator.poses()[0], now) or STILL
             convoy.step([leading, commands[run]])
@@ -93,10 +103,12 @@ class SimulatedRuns:
             convoy.put_back(1)
 
     def _observe(self, first: np.ndarray) -> Observation:
-        task, simulators = self._task, [convoy.simulator for convoy, _ in self._pairs]
-        frames = np.zeros((len(simulators), task.camera.height, task.camera.width), np.uint8)
+        task = self._task
+        simulators = [convoy.simulator for convoy, _ in self._pairs]
+        frames = np.zeros((len(simulators), 0, 0), np.uint8)
         if self._render:
-            frames[:] = [grey(simulator.render(1)) for simulator in simulators]
+            images = [simulator.render(1) for simulator in simulators]
+            frames = np.array(images if self._colour else [grey(image) for image in images])
         poses = np.array([simulator.poses() for simulator in simulators])
         errors = task.formation.errors(poses[:, 0], poses[:, 1])
         self._lost = task.formation.lost(errors)

@@ -17,7 +17,9 @@ class RandomScenery:
     """Invents a lab around two robots. Only the leader's outer size stays the same."""
 
     def __init__(self, task: Task, photos: int, rng: np.random.Generator) -> None:
-        self._task, self._photos, self._rng = task, photos, rng
+        self._task = task
+        self._photos = photos
+        self._rng = rng
         self._from_above = task.camera.view == "top"
 
     def draw(self, robots: np.ndarray, leader_hidden: bool) -> np.void:
@@ -60,7 +62,8 @@ class RandomScenery:
         if leader_hidden and self._chance(0.25):
             nearest = 0.06  # face to face with a wall, or with a hand over the lens
         reach = [self._log_uniform(nearest, 8 * nearest) for _ in "xy"]
-        scene["room"], scene["room_reach"] = (*follower[:2], self._uniform(0, 7)), reach
+        scene["room"] = (*follower[:2], self._uniform(0, 7))
+        scene["room_reach"] = reach
         scene["wall_height"] = self._log_uniform(0.04, 1.0)
         scene["floor"] = self._surface(0.85, 300 if self._from_above else 600, photo=True)
         scene["wall"] = self._surface(0.85, 150 / min(reach), photo=True)
@@ -71,7 +74,8 @@ class RandomScenery:
 
     def _light(self, scene: np.void) -> None:
         scene["light_direction"] = self._uniform(0, 2 * math.pi)
-        scene["side_light"], scene["head_light"] = self._uniform(0, 0.9), self._uniform(0, 0.6)
+        scene["side_light"] = self._uniform(0, 0.9)
+        scene["head_light"] = self._uniform(0, 0.6)
         scene["gloss"] = self._uniform(0, 0.6) * self._chance(0.4)
         scene["cap_light"] = self._uniform(0.7, 1.5)
         scene["light_slope"] = self._rng.normal(0, 0.15, 2)
@@ -92,12 +96,15 @@ class RandomScenery:
         degrees = (0.1, 0.06, 0.06) if self._from_above else (0.1, 0.8, 0.6)
         scene["mount_error"] = self._rng.normal(0, metres)
         yaw, pitch, roll = np.radians(self._rng.normal(0, degrees))
-        scene["yaw_error"], scene["pitch_error"], scene["roll_error"] = yaw, pitch, roll
+        scene["yaw_error"] = yaw
+        scene["pitch_error"] = pitch
+        scene["roll_error"] = roll
         scene["zoom"] = self._rng.normal(1, 0.003)
 
     def _robot(self, owner: int) -> list[Part]:
         """Layers that fill an e-puck's outline, with wheels, posts, shadows and a reflection."""
-        uniform, texels = self._uniform, 400 if self._from_above else 1300
+        uniform = self._uniform
+        texels = 400 if self._from_above else 1300
         epuck = self._task.leader_robot
         shell = epuck.reach - 0.001
         clearance = uniform(0, 0.005) * self._chance(0.8)
@@ -119,26 +126,32 @@ class RandomScenery:
         if self._chance(0.2):  # a reflection in a polished floor
             parts.append(body._replace(bottom=-0.03, top=-clearance, opacity=uniform(0.05, 0.35)))
         for _ in range(int(uniform(0, 2.6))):  # shadows
-            reach, angle = uniform(0, 0.03) * self._chance(0.7), uniform(0, 2 * math.pi)
-            x, y, radius = reach * math.cos(angle), reach * math.sin(angle), uniform(0.03, 0.042)
+            reach = uniform(0, 0.03) * self._chance(0.7)
+            angle = uniform(0, 2 * math.pi)
+            x = reach * math.cos(angle)
+            y = reach * math.sin(angle)
+            radius = uniform(0.03, 0.042)
             parts.append(Part(owner, x, y, radius, 0, 0, uniform(0.1, 0.65), Surface(0)))
         if self._chance(0.7):
             tyre = Surface(uniform(0, 0.3))
             for side in (-epuck.axle.axle / 2, epuck.axle.axle / 2):
                 parts.append(Part(owner, 0, side, uniform(0.002, 0.006), 0, clearance, 1, tyre))
         for _ in range(int(uniform(0, 4)) * self._chance(0.8 if self._from_above else 0.25)):
-            reach, radius = uniform(0, 0.022), uniform(0.002, 0.012)
+            reach = uniform(0, 0.022)
+            radius = uniform(0.002, 0.012)
             parts.append(self._stud(owner, reach, radius, height, height + uniform(0, 0.005)))
         return parts
 
     def _stud(self, owner: int, reach: float, radius: float, bottom: float, top: float) -> Part:
-        angle, surface = self._uniform(0, 2 * math.pi), Surface(self._uniform(0, 1))
+        angle = self._uniform(0, 2 * math.pi)
+        surface = Surface(self._uniform(0, 1))
         x, y = reach * math.cos(angle), reach * math.sin(angle)
         return Part(owner, x, y, radius, bottom, top, 1, surface)
 
     def _clutter(self, follower: np.ndarray, robot_parts: Sequence[Part]) -> list[Part]:
         """Things that are not the leader, among them the other robots of a convoy."""
-        formation, parts = self._task.formation, []
+        formation = self._task.formation
+        parts = []
 
         def spot(distance: float, bearing: float) -> tuple[float, float]:
             sight = follower[2] + formation.angle + bearing

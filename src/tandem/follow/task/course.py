@@ -22,6 +22,7 @@ _HALF_LAP = [
     (0.28, 0.0),
 ]
 _POINTS = 4000
+_ARC_PIECES = 24
 LINE_WIDTH = 0.015
 
 
@@ -118,8 +119,12 @@ class Path:
     def __init__(
         self, distances: np.ndarray, poses: np.ndarray, stops: Sequence[Stop], closed: bool
     ) -> None:
-        self.distances, self.poses, self.stops, self.closed = distances, poses, stops, closed
-        self.length, self.points = float(distances[-1]), poses[:, :2]
+        self.distances = distances
+        self.poses = poses
+        self.stops = stops
+        self.closed = closed
+        self.length = float(distances[-1])
+        self.points = poses[:, :2]
         self.middle = complex(*(self.points.min(axis=0) + self.points.max(axis=0)) / 2)
         self.reach = float(np.abs(self.points @ [1, 1j] - self.middle).max())
 
@@ -148,7 +153,8 @@ def _lap(scale: float) -> Path:
 
 def _through(course: Course) -> Path:
     """Straight lines, and an arc or a stop at each corner. It begins as the first corner ends."""
-    corners, closed = course.corners, course.closed
+    corners = course.corners
+    closed = course.closed
     points = np.array([point for point, _ in corners])
     legs = (np.roll(points, -1) - points)[: None if closed else -1]
     turns = np.angle(np.roll(legs, -1) / legs)  # at the end of each leg
@@ -157,9 +163,11 @@ def _through(course: Course) -> Path:
     cuts[np.abs(turns) > 3] = 0  # no arc doubles back
     if not closed:
         turns[-1] = cuts[-1] = 0
-    yaw, distance = cmath.phase(legs[0]), 0.0
+    yaw = cmath.phase(legs[0])
+    distance = 0.0
     point = points[0] + cmath.rect(cuts[-1], yaw)
-    rows, stops = [(distance, point.real, point.imag, yaw)], []
+    rows = [(distance, point.real, point.imag, yaw)]
+    stops = []
     for index, (leg, turn, cut) in enumerate(zip(legs, turns, cuts, strict=True)):
         pause = corners[(index + 1) % len(corners)][1]
         straight = abs(leg) - cut - cuts[index - 1]
@@ -168,9 +176,13 @@ def _through(course: Course) -> Path:
         if pause or ends or (abs(turn) > 1e-3 and not cut):
             after = yaw + (turn / 2 if cut else turn)
             stops.append(Stop(distance + straight + arc / 2, math.inf if ends else pause, after))
-        for length, bend in (straight, 0.0), *[(arc / 24, turn / 24)] * 24:
+        for length, bend in (
+            (straight, 0.0),
+            *[(arc / _ARC_PIECES, turn / _ARC_PIECES)] * _ARC_PIECES,
+        ):
             point += cmath.rect(length * np.sinc(bend / 2 / math.pi), yaw + bend / 2)
-            distance, yaw = distance + max(length, 1e-9), yaw + bend
+            distance += max(length, 1e-9)
+            yaw += bend
             rows.append((distance, point.real, point.imag, yaw))
     table = np.array(rows)
     return Path(table[:, 0], table[:, 1:], stops, closed)

@@ -22,7 +22,7 @@ from tandem.vision.camera import Camera
 
 LOST_REWARD = -10.0
 WIDEST_PRACTICE_DEG = 60
-"""Further round, wheels can hardly move the leader's place sideways, so control learns in line."""
+"""Further round, wheels can hardly move the leader's place sideways, so the DQN learns in line."""
 
 
 def mean_errors(errors: np.ndarray) -> dict[str, float]:
@@ -64,7 +64,8 @@ class Formation(Settings):
 
     def errors(self, leader: np.ndarray, follower: np.ndarray) -> np.ndarray:
         seen = relative(follower, leader)
-        gap, bearing = np.hypot(seen[..., 0], seen[..., 1]), np.arctan2(seen[..., 1], seen[..., 0])
+        gap = np.hypot(seen[..., 0], seen[..., 1])
+        bearing = np.arctan2(seen[..., 1], seen[..., 0])
         return np.stack([gap - self.gap, wrap(bearing - self.angle)], axis=-1)
 
     def lost(self, errors: np.ndarray) -> np.ndarray:
@@ -87,9 +88,9 @@ class Formation(Settings):
     ) -> np.ndarray:
         """The follower's pose with these errors (default: the goal), `turned` from the leader."""
         gap_error, bearing_error = (0.0, 0.0) if errors is None else errors
-        gap, yaw = self.gap + gap_error, leader[2] + turned
-        sight = yaw + self.angle + bearing_error
-        return np.array([leader[0] - gap * math.cos(sight), leader[1] - gap * math.sin(sight), yaw])
+        yaw = leader[2] + turned
+        to_leader = cmath.rect(self.gap + gap_error, yaw + self.angle + bearing_error)
+        return np.array([leader[0] - to_leader.real, leader[1] - to_leader.imag, yaw])
 
 
 class Task(Settings):
@@ -113,7 +114,9 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        robot, leader, least = self.robot, self.leader_robot, round(1.5 * self.contact_gap, 3)
+        robot = self.robot
+        leader = self.leader_robot
+        least = round(1.5 * self.contact_gap, 3)
         if self.formation.gap < least:
             raise ValueError(
                 f"formation.gap is {self.formation.gap:g} m from centre to centre, too near for "
@@ -164,7 +167,7 @@ class Task(Settings):
 
     @property
     def practice(self) -> Self:
-        """The task that control learns. `runtime/steering.py` makes it serve for this one."""
+        """The task that the DQN is trained on. `control/formation.py` adapts it to this one."""
         if abs(self.formation.angle_deg) <= WIDEST_PRACTICE_DEG:
             return self
         formation = self.formation.model_copy(update={"angle_deg": 0.0})
@@ -197,13 +200,13 @@ class Task(Settings):
         )
 
     @property
-    def patience(self) -> float:
+    def frame_timeout(self) -> float:
         """Seconds without a frame after which the stream counts as broken."""
         return max(0.4, 2.5 * self.period)
 
     def continues(self, earlier: int | None, stamp: int) -> bool:
         """Whether a frame carries on from the one before it. Stamps are in nanoseconds."""
-        return earlier is not None and 0 < stamp - earlier <= 1e9 * self.patience
+        return earlier is not None and 0 < stamp - earlier <= 1e9 * self.frame_timeout
 
     @property
     def camera_yaw(self) -> float:
@@ -214,10 +217,13 @@ class Task(Settings):
 
     def in_view(self, errors: np.ndarray) -> np.ndarray:
         """Whether a leader with these errors is near enough, and enough of it is in the image."""
-        camera, gap = self.camera, self.formation.gap + errors[..., 0]
+        camera = self.camera
+        gap = self.formation.gap + errors[..., 0]
         bearing = errors[..., 1] + self.formation.angle - self.camera_yaw
-        ahead, aside = gap * np.cos(bearing) - camera.mount_ahead, np.abs(gap * np.sin(bearing))
-        across, radius = camera.width / 2 / camera.focal_length, self.leader_robot.reach
+        ahead = gap * np.cos(bearing) - camera.mount_ahead
+        aside = np.abs(gap * np.sin(bearing))
+        across = camera.width / 2 / camera.focal_length
+        radius = self.leader_robot.reach
         if camera.view == "front":
             framed = (ahead > 0) & (aside - radius / 2 < ahead * across)
         else:
@@ -234,7 +240,7 @@ class Observation:
     """One step of several worlds, which run along the first axis."""
 
     frames: np.ndarray
-    """Grey uint8 images, or sightings. The rest is the true state, for rewards and scores."""
+    """uint8 images, or the DQN's readings. The rest is the true state, for rewards and scores."""
     poses: np.ndarray
     """(worlds, 2, 3): the leader's, then the follower's."""
     errors: np.ndarray

@@ -9,23 +9,29 @@ from tandem.follow.task.course import Course, Pace
 from tandem.robots.motion import STILL, Velocity, relative, wrap
 from tandem.robots.robot_type import RobotType
 
-SPOT_TURN_RATE, FACING = 0.6, 0.03
-"""At a sharp corner: rad/s, and the radians within which it drives on."""
+SPOT_TURN_RATE = 0.6
+"""rad/s, at a sharp corner."""
+HEADING_TOLERANCE = 0.03
+"""Radians within which it then drives on."""
 
 
 class PathFollower:
     def __init__(
         self, robot: RobotType, course: Course, pace: Pace, rng: np.random.Generator
     ) -> None:
-        self._robot, self._path, self._pace, self._rng = robot, course.path, pace, rng
-        # Per metre driven, so that it settles alike at any speed and in reverse.
+        self._robot = robot
+        self._path = course.path
+        self._pace = pace
+        self._rng = rng
+        # Metres driven while an offset from the path dies away, at any speed and in reverse.
         self._settling = max(robot.reach / 0.9, 4 * (robot.delay + robot.motor_lag) * pace.speed)
-        self.most_stray = 2.5 * self._settling
+        self.max_offset = 2.5 * self._settling
         """Metres from the path. From further off, it would drive in circles."""
-        self._speed, self._redraw_at = 0.0, -math.inf
+        self._speed = 0.0
+        self._redraw_at = -math.inf
         self._along: float | None = None
         """Metres into the lap, and less than none just after a stop at the lap's end."""
-        self._since = -math.inf
+        self._last_stop = -math.inf
         """Where it last stopped. It does not reverse past that."""
         self._stopped_at: float | None = None
 
@@ -37,7 +43,7 @@ class PathFollower:
         path = self._path
         if (
             self._along is None
-            or math.dist(path.pose_at(self._along)[:2], pose[:2]) > self.most_stray
+            or math.dist(path.pose_at(self._along)[:2], pose[:2]) > self.max_offset
         ):
             self._along = self._find(pose)
             if self._along is None:
@@ -50,10 +56,10 @@ class PathFollower:
         self._stopped_at = now if self._stopped_at is None else self._stopped_at
         if now - self._stopped_at < seconds:
             return STILL
-        if abs(turn := float(wrap(yaw - pose[2]))) > FACING:
+        if abs(turn := float(wrap(yaw - pose[2]))) > HEADING_TOLERANCE:
             rate = turn / (0.25 + 2 * (self._robot.delay + self._robot.motor_lag))
             return Velocity(turn=min(max(rate, -SPOT_TURN_RATE), SPOT_TURN_RATE))
-        self._along = self._since = distance + 1e-6
+        self._along = self._last_stop = distance + 1e-6
         self._stopped_at = None
         return STILL
 
@@ -63,29 +69,31 @@ class PathFollower:
         ahead, aside, turned = relative(self._path.pose_at(distances), pose).T
         away = np.hypot(ahead, aside)
         nearest = int(np.argmin(away + self._settling * np.abs(turned)))
-        if away[nearest] > self.most_stray:
+        if away[nearest] > self.max_offset:
             return None
-        found, self._stopped_at = float(distances[nearest]), None
+        found = float(distances[nearest])
+        self._stopped_at = None
         ends = [stop.distance - self._path.length for stop in self._path.stops]
         ends += [stop.distance for stop in self._path.stops]
-        self._since = max((end + 1e-6 for end in ends if end < found), default=-math.inf)
-        self._since = self._since if self._path.closed else max(self._since, 0)
+        self._last_stop = max((end + 1e-6 for end in ends if end < found), default=-math.inf)
+        self._last_stop = self._last_stop if self._path.closed else max(self._last_stop, 0)
         return found
 
     def _next_stop(self) -> tuple[float, float, float] | None:
         if not (stops := self._path.stops):
             return None
-        laps, since = divmod(self._since, self._path.length)
+        laps, since = divmod(self._last_stop, self._path.length)
         more, index = divmod(bisect.bisect(stops, (since,)), len(stops))
         distance, seconds, yaw = stops[index]
         return distance + (laps + more) * self._path.length, seconds, yaw
 
     def _steer(self, pose: np.ndarray, until: float) -> Velocity:
         assert self._along is not None
-        path, settling = self._path, self._settling
+        path = self._path
+        settling = self._settling
         along = self._along + float(relative(path.pose_at(self._along), pose)[0])
-        self._along = along = min(max(along, self._since), until)
-        if along >= until or (along <= self._since and self._speed < 0):
+        self._along = along = min(max(along, self._last_stop), until)
+        if along >= until or (along <= self._last_stop and self._speed < 0):
             return STILL
         here, next_to_it = path.pose_at(np.array([along, min(along + 1e-3, until)]))
         _, aside, turned = relative(here, pose)

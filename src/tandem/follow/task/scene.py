@@ -27,7 +27,8 @@ def follow_scene(
 ) -> Scene:
     """The leader starts at its first waypoint, or else anywhere, or `start` metres along."""
     task = team.task
-    path, periods = task.course.path, {own.period for own in team.tasks}
+    path = task.course.path
+    periods = {own.period for own in team.tasks}
     if len(periods) > 1:
         raise TandemError(
             f"the followers' policies have steps of {sorted(periods)} s, and a simulator has one; "
@@ -70,8 +71,10 @@ def follow_scene(
 def _lined_up(lineup: Lineup, course: Course, start: float) -> tuple[np.ndarray, float]:
     """Each robot's pose in formation, and the radius of floor that the team needs."""
     # A long line starts along the lap, clear of the walls.
-    path, curled = course.path, not (course.waypoints or any(f.angle for f in lineup.formations))
-    poses, behind = [path.pose_at(start)], [0.0]
+    path = course.path
+    curled = not (course.waypoints or any(f.angle for f in lineup.formations))
+    poses = [path.pose_at(start)]
+    behind = [0.0]
     for formation, ahead in zip(lineup.formations, lineup.ahead, strict=True):
         behind.append(behind[ahead] + formation.gap)
         east, north, _ = poses[ahead] - path.pose_at(start - behind[-1])
@@ -88,7 +91,8 @@ def _lined_up(lineup: Lineup, course: Course, start: float) -> tuple[np.ndarray,
 
 def follow_arena(team: Team) -> Arena:
     """A ring of six anchors round the leader's path."""
-    path, robots = team.task.course.path, markers_on(team.robots, team.types)
+    path = team.task.course.path
+    robots = markers_on(team.robots, team.types)
     size = min(marker.size for marker in robots)
     ring = [
         path.middle + cmath.rect(path.reach + 2 * size, (i + 0.5) * math.tau / 6) for i in range(6)

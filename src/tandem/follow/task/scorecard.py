@@ -33,9 +33,12 @@ class Scorecard:
     """Each follower is measured against the robot that `lineup` gives it at the time."""
 
     def __init__(self, lineup: Lineup) -> None:
-        self._lineup, followers = lineup, len(lineup.ahead)
-        self._steps, self._sums = 0, np.zeros((followers, 2))
-        self._times_lost, self._contacts = np.zeros(followers, int), 0
+        self._lineup = lineup
+        followers = len(lineup.ahead)
+        self._steps = 0
+        self._sums = np.zeros((followers, 2))
+        self._times_lost = np.zeros(followers, int)
+        self._contacts = 0
         self.lost = np.zeros(followers, bool)
         """Which followers are outside the tolerance now."""
         self._touching = False
@@ -46,16 +49,19 @@ class Scorecard:
         `bumped` is by a simulator's physics.
         """
         errors = self._lineup.errors(poses)
-        lost, touch = self._lineup.lost(errors), bumped or bool(self._lineup.touching(poses))
+        lost = self._lineup.lost(errors)
+        touch = bumped or bool(self._lineup.touching(poses))
         self._steps += 1
         self._sums += np.abs(errors)
         self._times_lost += lost & ~self.lost
         self._contacts += touch and not self._touching
-        self.lost, self._touching = lost, touch
+        self.lost = lost
+        self._touching = touch
         return errors
 
     def result(self) -> TeamScore:
-        means, lost = self._sums / max(self._steps, 1), int(self._times_lost.sum())
+        means = self._sums / max(self._steps, 1)
+        lost = int(self._times_lost.sum())
         own = zip(self._lineup.names[1:], means, self._times_lost.tolist(), strict=True)
         return TeamScore(
             success=self._steps > 0 and lost == 0 and self._contacts == 0,

@@ -67,17 +67,16 @@ class Lineup:
     """A team's formation now. Robots go by their place in the team, and followers count from 0."""
 
     def __init__(self, team: Team) -> None:
-        self.names, follows = team.robots, {post.name: post.follows for post in team.posts}
+        self.names = team.robots
+        follows = {post.name: post.follows for post in team.posts}
         self.formations: list[Formation] = [task.formation for task in team.tasks]
         self.ahead = [
             self.names.index(follows.get(name) or before)
             for before, name in zip(self.names, self.names[1:], strict=False)
         ]
-        reaches, self._pairs = (
-            [robot.reach for robot in team.types],
-            np.triu_indices(len(self.names), 1),
-        )
-        self._contact_gaps = np.add.outer(reaches, reaches)[self._pairs]
+        radii = [robot.reach for robot in team.types]
+        self._pairs = np.triu_indices(len(self.names), 1)
+        self._contact_gaps = np.add.outer(radii, radii)[self._pairs]
 
     def change(self, follower: str, follows: str, goal: complex) -> None:
         if follower in self.names[1:] and follows in self.names:
@@ -95,7 +94,8 @@ class Lineup:
 
     def touching(self, poses: np.ndarray) -> tuple[str, str] | None:
         """Two robots whose outer circles meet, if any do."""
-        points, (one, other) = poses @ [1, 1j, 0], self._pairs
+        points = poses @ [1, 1j, 0]
+        one, other = self._pairs
         for pair in np.flatnonzero(np.abs(points[one] - points[other]) <= self._contact_gaps):
             return self.names[one[pair]], self.names[other[pair]]
         return None

@@ -8,14 +8,14 @@ import torch
 from torch.nn import functional
 
 from tandem.errors import TandemError
-from tandem.follow.control.control import units
+from tandem.follow.control.dqn import units
 from tandem.follow.networks.network import ControlNetwork, Output, QNetwork
 from tandem.follow.networks.released import network_for
 from tandem.follow.policy import Policy
 from tandem.follow.task.definition import Observation
 from tandem.follow.training.device import device_for, precision_on
 from tandem.follow.training.recipes import Recipe
-from tandem.follow.training.replay import Batch, Replay, State
+from tandem.follow.training.replay import Batch, Replay, ReplayState
 from tandem.follow.training.soap import Soap
 from tandem.util.cores import cores
 
@@ -53,7 +53,8 @@ class Learner:
         self.replay = Replay(recipe, self.target, bfloat16=self.precision == torch.bfloat16)
         self.actions = np.zeros(recipe.worlds, np.int64)
         """What each world was last told to do."""
-        self.updates, self.td_loss = 0, 0.0
+        self.updates = 0
+        self.td_loss = 0.0
         # The averages of units that never fire decay into denormals, which are slow on Intel.
         self._worker = ThreadPoolExecutor(1, initializer=torch.set_flush_denormal, initargs=(True,))
         self._update: Future[float] | None = None
@@ -122,16 +123,16 @@ class Learner:
     def settle(self) -> None:
         """Wait for the update that is under way."""
         if self._update:
-            self.td_loss, self._update = self._update.result(), None
+            self.td_loss = self._update.result()
+            self._update = None
 
     def _td_target(self, batch: Batch) -> torch.Tensor:
-        formation, before, after = (
-            self.recipe.task.formation,
-            batch.errors[:, 1],
-            batch.errors[:, 2],
-        )
+        formation = self.recipe.task.formation
+        before = batch.errors[:, 1]
+        after = batch.errors[:, 2]
         if self.recipe.reward == "paper":
-            reward, goes_on = formation.reward(after), ~formation.lost(after)
+            reward = formation.reward(after)
+            goes_on = ~formation.lost(after)
         else:
             # Potential-based shaping of the paper's reward: the best policy is the same, but the
             # values no longer hold the large offset that every action shares.
@@ -169,7 +170,7 @@ class Learner:
         falling = max(1 - self.steps / recipe.steps, 0.0) / recipe.anneal_share
         return recipe.learning_rate * min(rising, 1.0, falling)
 
-    def _run(self, network: QNetwork, state: State) -> Output:
+    def _run(self, network: QNetwork, state: ReplayState) -> Output:
         frames = torch.as_tensor(state.frames, device=self.device).view(self.precision)
         return network(frames, self._tensor(state.commands))
 

@@ -17,11 +17,13 @@ Point = dict[str, float]
 
 def measure(learner: Learner, since_step: int) -> Point:
     """The errors since `since_step`, random actions included, in worlds that run as the paper's."""
-    recipe, replay = learner.recipe, learner.replay
+    recipe = learner.recipe
+    replay = learner.replay
     first_row = max(since_step // recipe.worlds, replay.rows - replay.capacity)
     rows = np.arange(first_row, replay.rows) % replay.capacity
     errors = replay.arrays["errors"][rows][:, steady_worlds(recipe.practice, recipe.worlds)]
-    errors, formation = errors.reshape(-1, 2), recipe.task.formation
+    errors = errors.reshape(-1, 2)
+    formation = recipe.task.formation
     worst_gap, worst_bearing = np.abs(errors).max(axis=0)
     return {
         "step": learner.steps,

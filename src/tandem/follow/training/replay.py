@@ -10,7 +10,7 @@ from tandem.follow.training.recipes import Recipe
 from tandem.vision.frames import STACK
 
 
-class State(NamedTuple):
+class ReplayState(NamedTuple):
     """What the network is given."""
 
     frames: np.ndarray
@@ -18,9 +18,9 @@ class State(NamedTuple):
 
 
 class Batch(NamedTuple):
-    state: State
+    state: ReplayState
     action: np.ndarray
-    next_state: State
+    next_state: ReplayState
     errors: np.ndarray
     """(batch, 3, 2): a step before the state, in it, and after it."""
     visible: np.ndarray
@@ -33,12 +33,14 @@ class Replay:
     """Row t of each array holds step t of every world; states are stacked when they are drawn."""
 
     def __init__(self, recipe: Recipe, network: QNetwork, bfloat16: bool = False) -> None:
-        task, worlds = recipe.task, recipe.worlds
-        self.capacity, self._worlds = recipe.replay_steps // worlds, worlds
-        self._network, self._bfloat16 = network, bfloat16
+        task = recipe.task
+        self._worlds = recipe.worlds
+        self.capacity = recipe.replay_steps // recipe.worlds
+        self._network = network
+        self._bfloat16 = bfloat16
         self.rows = 0
         """Rows ever added. Row t is kept at t % capacity."""
-        shape = (self.capacity, worlds)
+        shape = (self.capacity, recipe.worlds)
         self.arrays: dict[str, np.ndarray] = {
             "frames": np.zeros(shape, network.frame),
             "errors": np.zeros((*shape, 2), np.float32),
@@ -66,32 +68,33 @@ class Replay:
     def sees_leader(self) -> np.ndarray:
         return self.arrays["visible"][(self.rows - 1) % self.capacity]
 
-    def latest(self) -> State:
+    def latest(self) -> ReplayState:
         return self._state(np.full(self._worlds, self.rows - 1), np.arange(self._worlds))
 
     def sample(self, size: int, rng: np.random.Generator) -> Batch:
         # The oldest rows are left out once the frames before them have been overwritten.
         oldest = 0 if self.rows <= self.capacity else self.rows - self.capacity + STACK - 1
-        row, world = (
-            rng.integers(oldest, self.rows - 1, size),
-            rng.integers(self._worlds, size=size),
-        )
-        age, led_by = self.arrays["age"], self.arrays["led_by"]
-        now, after = row % self.capacity, (row + 1) % self.capacity
+        row = rng.integers(oldest, self.rows - 1, size)
+        world = rng.integers(self._worlds, size=size)
+        age = self.arrays["age"]
+        now = row % self.capacity
+        after = (row + 1) % self.capacity
         before = (row - np.minimum(age[now, world], 1)) % self.capacity
         moments = np.stack([before, now, after], axis=1), world[:, None]
         return Batch(
             state=self._state(row, world),
-            action=led_by[after, world].astype(np.int64),
+            action=self.arrays["led_by"][after, world].astype(np.int64),
             next_state=self._state(row + 1, world),
             errors=self.arrays["errors"][moments],
             visible=self.arrays["visible"][moments],
             linked=age[after, world] > 0,
         )
 
-    def _state(self, row: np.ndarray, world: np.ndarray) -> State:
+    def _state(self, row: np.ndarray, world: np.ndarray) -> ReplayState:
         age = self.arrays["age"][row % self.capacity, world][:, None]
-        row, world, frames = row[:, None], world[:, None], self.arrays["frames"]
+        row = row[:, None]
+        world = world[:, None]
+        frames = self.arrays["frames"]
         # An episode's first frame is repeated to fill the stack, as FrameStack does.
         rows = (row - np.minimum(np.arange(STACK)[::-1], age)) % self.capacity
         flat = frames.reshape(-1, *frames.shape[2:])
@@ -99,4 +102,4 @@ class Replay:
         actions = self.arrays["led_by"][(row - back) % self.capacity, world]
         commands = self._commands[actions] * (back < age)[..., None]
         stacks = rows * self._worlds + world
-        return State(self._network.given(flat, stacks, commands, self._bfloat16), commands)
+        return ReplayState(self._network.given(flat, stacks, commands, self._bfloat16), commands)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow import fit
-from tandem.follow.control.safety import image_fault
+from tandem.follow.control.camera_faults import image_fault
 from tandem.follow.control.timing import fast_enough
 from tandem.follow.control.tracking import SURE
 from tandem.follow.policy import Policy, shipped_sight

@@ -5,24 +5,11 @@ import functools
 from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from rclpy.node import Node
 
-from tandem.follow.task.definition import Formation
-from tandem.follow.task.team import Lineup, Team
+from tandem.follow.task.team import Lineup
 from tandem.nodes.messages import frame_of, to_header
 from tandem.nodes.topics import LATCHED
 
 TOPIC = "formation"
-
-
-class Watched(Team):
-    """Parameters of a node that looks on."""
-
-    formation: Formation | None = None
-    """In place of the task's."""
-
-    def lineup(self) -> Lineup:
-        lineup = Lineup(self)
-        lineup.formations = [self.formation or own for own in lineup.formations]
-        return lineup
 
 
 def to_formation(stamp: int, follower: str, follows: str, goal: complex) -> TransformStamped:
@@ -33,7 +20,7 @@ def to_formation(stamp: int, follower: str, follows: str, goal: complex) -> Tran
     )
 
 
-def keep_up(node: Node, lineup: Lineup) -> None:
+def track_formations(node: Node, lineup: Lineup) -> None:
     """Change `lineup` as its followers do."""
 
     def on_formation(name: str, message: TransformStamped) -> None:

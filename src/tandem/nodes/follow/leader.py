@@ -2,49 +2,24 @@
 
 import math
 import time
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
-from pydantic import Field
 from rclpy.subscription import Subscription
 from std_msgs.msg import UInt16MultiArray
 
-from tandem.follow.task.course import Course, Pace
 from tandem.follow.task.leading import PathFollower
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.commands import Commander, CommandReceiver
-from tandem.nodes.follow.crew import Crew
+from tandem.nodes.follow.follower_watch import FollowerWatch
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.topics import sensor_qos
 from tandem.robots.line import LineFollower
 from tandem.robots.motion import STILL, Velocity
-from tandem.robots.robot_file import Named, shipped
 from tandem.safety.guard import COMMAND_TIMEOUT
-from tandem.scenarios.schema import Robot
-from tandem.settings import Settings
-
-
-class LeaderParameters(Settings):
-    guide: Literal["tracker", "line", "hand"] = "tracker"
-    """Steer along the path by `pose`, along a line by `floor`, or pass `teleop` on."""
-    robot: Named = shipped("epuck")
-    """A shipped type or a robot file."""
-    course: Course = Course()
-    """Its path, for the guide `tracker`."""
-    pace: Pace = Pace()
-    """Its speed, and how that varies."""
-    seed: int = Field(0, ge=0)
-    """Chooses the speeds."""
-    followers: tuple[Robot, ...] = ()
-    """Robots to stop for, while any of them has a fault."""
-    patience: float = Field(0.4, gt=0, le=2)
-    """Seconds without a follower's cmd_vel or odom that count as a fault."""
-    twist: bool = False
-    """Publish cmd_vel as Twist, not TwistStamped."""
-    lockstep: bool = False
-    """A simulator waits for every answer."""
+from tandem.scenarios.follow.parameters import LeaderParameters
 
 
 class LeaderNode(TandemNode[LeaderParameters]):
@@ -52,21 +27,26 @@ class LeaderNode(TandemNode[LeaderParameters]):
         super().__init__("leader", LeaderParameters, **options)
         given = self.settings
         self._rng = np.random.default_rng([given.seed, 5])
-        self._commander, self._silence = Commander(self, given.twist), Silence(COMMAND_TIMEOUT)
-        self._crew, self._moving = Crew(self, given.followers, given.patience), False
+        self._commander = Commander(self, given.twist)
+        self._silence = Silence(COMMAND_TIMEOUT)
+        self._followers = FollowerWatch(self, given.followers, given.patience)
+        self._moving = False
         qos = sensor_qos(given.lockstep)
         self._input: Subscription | CommandReceiver
         if given.guide == "tracker":
-            self._steering = PathFollower(given.robot, given.course, given.pace, self._rng)
+            self._path_follower = PathFollower(given.robot, given.course, given.pace, self._rng)
             self._input = self.create_subscription(PoseStamped, "pose", self._on_pose, qos)
         elif given.guide == "line":
-            self._line, self._speed, self._redraw_at = LineFollower(), 0.0, -math.inf
+            self._line = LineFollower()
+            self._speed = 0.0
+            self._redraw_at = -math.inf
             self._odometry: Odometry | None = None
             self.create_subscription(Odometry, "odom", self._on_odom, qos)
             self._input = self.create_subscription(UInt16MultiArray, "floor", self._on_floor, qos)
         else:
             self._input = CommandReceiver(self, "teleop", False, self._on_teleop)
-            self._by_hand, self._hand = STILL, Silence(COMMAND_TIMEOUT)
+            self._by_hand = STILL
+            self._hand = Silence(COMMAND_TIMEOUT)
             self._simulated = self.get_parameter("use_sim_time").value
             if self._simulated:
                 self.create_subscription(PoseStamped, "pose", self._on_step, qos)
@@ -77,9 +57,9 @@ class LeaderNode(TandemNode[LeaderParameters]):
         self._commander.stop()
 
     def _on_pose(self, message: PoseStamped) -> None:
-        stamp, pose = stamp_of(message.header), pose_of(message.pose)
-        velocity = self._steering.command(pose, stamp / SECOND)
-        astray = f"over {self._steering.most_stray:.2g} m from its path; put it there"
+        stamp = stamp_of(message.header)
+        velocity = self._path_follower.command(pose_of(message.pose), stamp / SECOND)
+        astray = f"over {self._path_follower.max_offset:.2g} m from its path; put it there"
         self._drive(velocity, stamp, "following the path" if velocity else astray)
 
     def _on_odom(self, odometry: Odometry) -> None:
@@ -113,7 +93,7 @@ class LeaderNode(TandemNode[LeaderParameters]):
     def _drive(self, velocity: Velocity | None, stamp: int, status: str) -> None:
         """With no velocity, `status` says why."""
         self._silence.heard()
-        fault = self._crew.fault
+        fault = self._followers.fault
         self._moving = velocity is not None and not fault
         self._commander.send(velocity if velocity and not fault else STILL, stamp)
         if velocity is None:
@@ -126,16 +106,16 @@ class LeaderNode(TandemNode[LeaderParameters]):
             self.report(OK, status)
 
     def _watch(self) -> None:
-        if self._moving and (self._silence.too_long or self._crew.fault):
+        if self._moving and (self._silence.too_long or self._followers.fault):
             self._commander.stop()
             self._moving = False
         if self._silence.too_long:
-            topic, guide = self._input.topic_name, self.settings.guide
+            topic = self._input.topic_name
             if isinstance(self._input, CommandReceiver):
                 if fault := self._input.fault("as teleop_twist_keyboard does with stamped:=true"):
                     self.report(ERROR, f"stopped: {fault}", standing=True)
                 else:
                     self.report(OK, f"waiting for commands on {topic}", standing=True)
             else:
-                missing = "pose" if guide == "tracker" else "floor readings"
+                missing = "pose" if self.settings.guide == "tracker" else "floor readings"
                 self.report(ERROR, f"stopped: no {missing} on {topic}", standing=True)

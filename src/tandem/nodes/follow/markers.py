@@ -14,22 +14,24 @@ from tandem.follow.task.course import LINE_WIDTH
 from tandem.follow.task.definition import Formation, Task
 from tandem.nodes import drawing
 from tandem.nodes.canvas import CanvasNode
-from tandem.nodes.follow.formations import Watched, keep_up
+from tandem.nodes.follow.formations import track_formations
 from tandem.nodes.messages import pose_of
 from tandem.robots.motion import compose
+from tandem.scenarios.follow.parameters import TeamParameters
 from tandem.view.colours import robot_colour
 
 TRAIL_POINTS, TRAIL_SPACING, THIN = 200, 0.02, 0.003
 """Lengths are in metres for e-pucks, and grow with the robots."""
 
 
-class MarkersNode(CanvasNode[Watched]):
+class MarkersNode(CanvasNode[TeamParameters]):
     """Where nothing gives poses, a team is drawn by its sightings and one follower's odometry."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("follow_markers", Watched, **options)
+        super().__init__("follow_markers", TeamParameters, **options)
         given = self.settings
-        self._lineup, self._scale = given.lineup(), given.task.contact_gap / Task().contact_gap
+        self._lineup = given.lineup()
+        self._scale = given.task.contact_gap / Task().contact_gap
         self._poses: dict[int, np.ndarray] = {}
         self._tracked = self._reckoning = False
         self._trails = [deque[Point](maxlen=TRAIL_POINTS) for _ in given.robots]
@@ -37,8 +39,9 @@ class MarkersNode(CanvasNode[Watched]):
         self._zones: dict[tuple[int, Formation, bool], Marker] = {}
 
     def begin(self) -> None:
-        keep_up(self, self._lineup)
-        given, course = self.settings, self.settings.task.course
+        track_formations(self, self._lineup)
+        given = self.settings
+        course = self.settings.task.course
         points = course.path.points[:: 1 if course.waypoints else 25]
         self._course = drawing.line("line", 0, points, LINE_WIDTH * self._scale, drawing.GREY)
         for index, (name, kind) in enumerate(zip(given.robots, given.types, strict=True)):
@@ -83,31 +86,32 @@ class MarkersNode(CanvasNode[Watched]):
         """It has no heading, so the robots behind the first follower face as that does."""
         if self._tracked:
             return
-        seen, ahead = pose_of(sighting.pose), self._lineup.ahead[index - 1]
+        seen = pose_of(sighting.pose)
+        ahead = self._lineup.ahead[index - 1]
         if index == 1:
             self._move(ahead, compose(self._poses.setdefault(1, np.zeros(3)), seen))
         elif ahead in self._poses:
             self._move(index, compose(self._poses[ahead], seen * (-1, -1, 0)))
 
     def _move(self, index: int, pose: np.ndarray) -> None:
-        self._poses[index], trail = pose, self._trails[index]
+        self._poses[index] = pose
+        trail = self._trails[index]
         spacing = TRAIL_SPACING * self._scale
         if not trail or math.dist((trail[-1].x, trail[-1].y), pose[:2]) > spacing:
             trail.append(drawing.to_point(pose))
 
     def _zone(self, index: int) -> Marker:
         """Where the centre of the robot ahead must stay: red once it has left."""
-        formation, ahead = self._lineup.formations[index - 1], self._lineup.ahead[index - 1]
+        formation = self._lineup.formations[index - 1]
+        ahead = self._lineup.ahead[index - 1]
         lost = bool(formation.lost(formation.errors(self._poses[ahead], self._poses[index])))
         if (key := (index, formation, lost)) not in self._zones:
             gap_error, bearing_error = formation.tolerance
             arc = np.exp(1j * (formation.angle + np.linspace(-bearing_error, bearing_error, 12)))
             near, far = max(formation.gap - gap_error, 0) * arc, (formation.gap + gap_error) * arc
             ring = np.concatenate([near, far[::-1], near[:1]])
-            outline, colour = (
-                np.column_stack([ring.real, ring.imag]),
-                drawing.RED if lost else drawing.GREEN,
-            )
+            outline = np.column_stack([ring.real, ring.imag])
+            colour = drawing.RED if lost else drawing.GREEN
             self._zones = {k: zone for k, zone in self._zones.items() if k[0] != index}
             self._zones[key] = drawing.line("tolerance", index, outline, THIN * self._scale, colour)
         return self._zones[key]

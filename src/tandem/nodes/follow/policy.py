@@ -1,6 +1,7 @@
-"""The policy node: answers each stack of frames with one command, and says where the leader is."""
+"""The policy node: answers each frame with one command, and says where the leader is."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,41 +11,27 @@ from rclpy.parameter import Parameter
 
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.follow.control.safety import State
+from tandem.follow.control.states import Decision, FollowState
 from tandem.follow.fit import posted
-from tandem.follow.follower import pilots
+from tandem.follow.follower import control_loops
 from tandem.follow.policy import Policy
 from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.commands import Commander
+from tandem.nodes.follow.camera import CameraFrames, StackFrames
 from tandem.nodes.follow.formations import TOPIC, to_formation
-from tandem.nodes.follow.stacks import StackFeed
+from tandem.nodes.follow.frame_timing import FrameTiming
+from tandem.nodes.follow.reporter import FAILURE
 from tandem.nodes.messages import frame_of, to_header, to_pose
 from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.robots.motion import STILL
-from tandem.settings import Settings
+from tandem.scenarios.follow.parameters import PolicyParameters
+from tandem.scenarios.result import Result
 from tandem.vision.frames import STACK
 
-IMMOVABLE = "a policy without sight keeps only the formation that it learned; use recipe robust"
-
-
-class PolicyParameters(Settings):
-    policy: str = "front"
-    """A file, a run folder or a shipped name."""
-    gap: float | None = None
-    """Metres to the leader, centre to centre. It can be set during a run."""
-    angle_deg: float | None = None
-    """The leader's bearing, positive to the left. It can be set during a run."""
-    follows: str = "leader"
-    """The leader's name. Set it during a run to take another of the robots in view."""
-    camera_yaw_deg: float | None = None
-    """How far the camera is turned to the left, if not as the policy was trained."""
-    changes: tuple[Change, ...] = ()
-    """When to set those three by itself."""
-    twist: bool = False
-    """Publish cmd_vel as Twist, not TwistStamped."""
-    lockstep: bool = False
-    """A simulator waits for every answer."""
+FIXED_FORMATION = (
+    "a policy without sight keeps only the formation that it learned; use recipe robust"
+)
 
 
 class PolicyNode(TandemNode[PolicyParameters]):
@@ -53,91 +40,136 @@ class PolicyNode(TandemNode[PolicyParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("follow_policy", PolicyParameters, **options)
         given = self.settings
-        policy, source = (
-            Policy.load(given.policy),
-            f"parameters of {self.get_fully_qualified_name()}",
-        )
+        source = f"parameters of {self.get_fully_qualified_name()}"
+        policy = Policy.load(given.policy)
         self._task = posted(policy.task, source, given.gap, given.angle_deg, given.camera_yaw_deg)
-        self._movable = policy.sight is not None
-        if not self._movable and (self._task is not policy.task or given.changes):
-            raise TandemError(f"{source}: {IMMOVABLE}")
-        new_pilot, camera = pilots(policy, self._task), policy.task.camera
+        detector = policy.detector()
+        self._has_detector = detector is not None
+        if not detector and (self._task is not policy.task or given.changes):
+            raise TandemError(f"{source}: {FIXED_FORMATION}")
+        if given.source == "stack" and (given.calibration or given.compressed):
+            raise TandemError(
+                f"{source}: calibration and compressed are for the node that reads the camera; "
+                "give them to preprocess, or add source:=camera"
+            )
+        new_loop = control_loops(policy, self._task)
         # The first call may compile and allocate, which no real frame should wait for.
+        camera = policy.task.camera
         edge = np.zeros((STACK, camera.height, camera.width), np.uint8)
         edge[..., : camera.width // 2] = 200
-        new_pilot()(edge, 0)
-        self._pilot, self._command = new_pilot(), STILL
+        new_loop().step(list(edge), 0)
+        self._loop = new_loop()
+        self._command = STILL
         self._stamp: int | None = None
-        self._commander = Commander(self, self.settings.twist)
-        self._poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
-        self._frame = frame_of(self.get_namespace(), "base_link")
-        StackFeed(self, policy.task, self._commander, self.settings.lockstep, self._on_stack)
+
+        self._commander = Commander(self, given.twist)
+        self._leader_poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
         self._formations = self.create_publisher(TransformStamped, TOPIC, LATCHED)
-        self._told: tuple[str, complex] | None = None
-        self._follows = self._wanted = given.follows
-        self._changes, self._seconds = deque(sorted(given.changes, key=lambda one: one.at)), 0.0
+        self._timing = FrameTiming(
+            self, policy.task, self._commander, given.lockstep, lambda: self._frames.missing
+        )
+        self._frames: CameraFrames | StackFrames
+        if given.source == "camera":
+            colour = bool(detector and detector.colour)
+            self._frames = CameraFrames(self, policy.task, given, self._on_frames, colour)
+        else:
+            self._frames = StackFrames(self, policy.task, given.lockstep, self._on_frames)
+
+        self._published_formation: tuple[str, complex] | None = None
+        self._follows = given.follows
+        self._told_to_follow = given.follows
+        self._missed_change = ""
+        self._changes = deque(sorted(given.changes, key=lambda change: change.at))
+        self._seconds = 0.0
+        self._declare_changeable()
+
+    def close(self) -> None:
+        self._commander.stop()
+
+    def outcome(self) -> Result:
+        return Result(success=False, reason=self._failure) if self._failure else Result()
+
+    @property
+    def _failure(self) -> str:
+        """A change of leader that was asked for and has not happened."""
+        if self._missed_change or not self._loop.switching:
+            return self._missed_change
+        return (
+            f"{self.get_namespace().strip('/')} was told to follow {self._told_to_follow}, but saw "
+            f"no other robot than {self._follows}; first give it a place from which it sees both"
+        )
+
+    def _declare_changeable(self) -> None:
         formation = self._task.formation
-        for name, value in zip(
-            self.CHANGEABLE, (formation.gap, formation.angle_deg, given.follows), strict=True
-        ):
+        values = formation.gap, formation.angle_deg, self._follows
+        for name, value in zip(self.CHANGEABLE, values, strict=True):
             about = PolicyParameters.model_fields[name].description or ""
             descriptor = ParameterDescriptor(description=about, dynamic_typing=True)
             self.declare_parameter(name, value, descriptor, ignore_override=True)
         self.add_on_set_parameters_callback(self._on_parameters)
 
-    def close(self) -> None:
-        self._commander.stop()
-
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         asked = {one.name: one.value for one in parameters if one.name in self.CHANGEABLE}
+        name = self.get_fully_qualified_name()
         try:
-            if asked and not self._movable:
-                raise TandemError(IMMOVABLE)
-            change = settings.parse(Change, {"at": 0, **asked}, self.get_fully_qualified_name())
-            self._task = posted(
-                self._task, self.get_fully_qualified_name(), change.gap, change.angle_deg
-            )
+            if asked and not self._has_detector:
+                raise TandemError(FIXED_FORMATION)
+            change = settings.parse(Change, {"at": 0, **asked}, name)
+            self._task = posted(self._task, name, change.gap, change.angle_deg)
         except TandemError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self._wanted = change.follows or self._wanted
-        self._pilot.keep(self._task.formation.goal, another=self._wanted != self._follows)
+        if change.follows and change.follows != self._told_to_follow:
+            self._missed_change = self._failure
+            self._told_to_follow = change.follows
+        self._loop.move_to(self._task.formation.goal, switch=self._told_to_follow != self._follows)
         return SetParametersResult(successful=True)
 
-    def _keep_to_changes(self) -> None:
-        self._seconds += self._task.period * (not self._commander.held)
+    def _apply_due_changes(self) -> None:
+        if not self._commander.held:
+            self._seconds += self._task.period
         while self._changes and self._changes[0].at <= self._seconds:
             values = self._changes.popleft().model_dump(exclude={"at"}, exclude_none=True)
-            done = self.set_parameters_atomically(
-                [Parameter(k, value=v) for k, v in values.items()]
-            )
-            if not done.successful:
+            parameters = [Parameter(name, value=value) for name, value in values.items()]
+            if not (done := self.set_parameters_atomically(parameters)).successful:
                 raise TandemError(done.reason)
 
-    def _tell_formation(self, stamp: int) -> None:
-        self._follows = self._follows if self._pilot.seeking else self._wanted
-        if self._told != (now := (self._follows, self._pilot.goal)):
-            self._told = now
-            self._formations.publish(to_formation(stamp, self.get_namespace(), *now))
-
-    def _on_stack(self, stack: np.ndarray, stamp: int) -> None:
+    def _on_frames(self, frames: Sequence[np.ndarray], stamp: int) -> None:
+        if not self._timing.admits(stamp):
+            return
         if stamp == self._stamp and self.settings.lockstep:  # the answer did not get through
             self._commander.send(self._command, stamp)
             return
-        self._keep_to_changes()
-        decision = self._pilot(stack, stamp, self._commander.held)
-        self._command, self._stamp, state, leader = (
-            decision.velocity,
-            stamp,
-            decision.state,
-            decision.leader,
-        )
-        self._tell_formation(stamp)
+        self._apply_due_changes()
+        decision = self._loop.step(frames, stamp, self._commander.held)
+        self._command = decision.velocity
+        self._stamp = stamp
+        self._publish_formation(stamp)
         self._commander.send(self._command, stamp)
-        if leader:  # its heading is not known, so the pose faces along the line of sight
+        if leader := decision.leader:  # its heading is unknown: face along the line of sight
             pose = to_pose(np.array([leader.place.real, leader.place.imag, leader.bearing]))
-            self._poses.publish(PoseStamped(header=to_header(stamp, self._frame), pose=pose))
-        if self._commander.held and not state.blind:
-            self.report(WARN, "stopped: held by /stop", standing=True)
+            header = to_header(stamp, frame_of(self.get_namespace(), "base_link"))
+            self._leader_poses.publish(PoseStamped(header=header, pose=pose))
+        self._report(decision)
+
+    def _publish_formation(self, stamp: int) -> None:
+        if not self._loop.switching:
+            self._follows = self._told_to_follow
+        formation = self._follows, self._loop.goal
+        if formation != self._published_formation:
+            self._published_formation = formation
+            self._formations.publish(to_formation(stamp, self.get_namespace(), *formation))
+
+    def _report(self, decision: Decision) -> None:
+        state = decision.state
+        values = {FAILURE: self._failure} if self._failure else {}
+        if state.blind:
+            self.report(ERROR, state.value, standing=state.standing, **values)
+        elif self._commander.held:
+            self.report(WARN, "stopped: held by /stop", standing=True, **values)
+        elif state is not FollowState.FOLLOWING:
+            self.report(WARN, state.value, standing=state.standing, **values)
+        elif self._loop.switching:
+            message = f"following {self._follows} until it sees {self._told_to_follow}"
+            self.report(WARN, message, standing=False, **values)
         else:
-            level = ERROR if state.blind else OK if state is State.FOLLOWING else WARN
-            self.report(level, state.value, standing=state.standing)
+            self.report(OK, state.value, standing=False, **values)

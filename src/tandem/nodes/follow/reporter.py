@@ -10,25 +10,26 @@ from tandem.errors import TandemError
 from tandem.follow.evaluation.run_report import RunLog, write_run_report
 from tandem.follow.task.team import Team
 from tandem.nodes.base import OK, TandemNode
-from tandem.nodes.follow.formations import Watched
 from tandem.nodes.messages import SECOND
 from tandem.scenarios.result import Result
 from tandem.util import files
 
+FAILURE = "failure"
+"""A value of a node's status: why the run is no success, if it ends now."""
 _VERDICTS = {True: "success", False: "no success", None: "not judged"}
-
-
-class Reported(Watched):
-    out: str | None = None
-    """The folder to write a report in."""
 
 
 class Reporter:
     """Without a folder `out`, it writes nothing. `how` says who measures."""
 
     def __init__(self, node: TandemNode, team: Team, out: str | None, how: str) -> None:
-        self._node, self._out, self._how = node, out, how
-        self.log, self.result, self._began = RunLog(team), Result(), time.time_ns()
+        self._node = node
+        self._out = out
+        self._how = how
+        self.log = RunLog(team)
+        self.result = Result()
+        self._began = time.time_ns()
+        self._failures: dict[str, str] = {}
         self._said: dict[str, str] = {}
         qos = QoSProfile(depth=200)
         self._states = node.create_inbox(DiagnosticArray, "/diagnostics", qos) if out else None
@@ -47,6 +48,8 @@ class Reporter:
             return
         for data, info in self._states.take():
             for status in self._states.read(data).status:
+                values = {value.key: value.value for value in status.values}
+                self._failures[status.name] = values.get(FAILURE, "")
                 said = status.message * (status.level != OK)
                 if said != self._said.get(status.name, ""):
                     self._said[status.name] = said
@@ -57,6 +60,8 @@ class Reporter:
         if not (self._out and (result.followers or self.log.events)):  # or it never began
             return
         path = Path(self._out) / f"follow-{files.moment()}.html"
+        if failure := next(filter(None, self._failures.values()), None):
+            result = Result.joined([Result(success=False, reason=failure), result])
         verdict = ", as ".join(filter(None, [_VERDICTS[result.success], result.reason]))
         try:
             write_run_report(path, self.log, verdict, self._how, result.followers)

@@ -8,11 +8,12 @@ from sensor_msgs.msg import MultiDOFJointState
 
 from tandem.follow.task.scorecard import Scorecard
 from tandem.nodes.base import OK, TandemNode
-from tandem.nodes.follow.formations import keep_up
-from tandem.nodes.follow.reporter import Reported, Reporter
+from tandem.nodes.follow.formations import track_formations
+from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.overhead.feeds import POSES, poses_of
 from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import sensor_qos
+from tandem.scenarios.follow.parameters import ReportParameters
 from tandem.scenarios.result import Result, Tracked
 
 LEAST_SEEN = 0.5
@@ -21,19 +22,22 @@ LEAST_MOTION = 0.005
 """Metres. Nor is one whose leader has stayed this near its start."""
 
 
-class ScoreNode(TandemNode[Reported]):
+class ScoreNode(TandemNode[ReportParameters]):
     """It scores the frames that show every robot, except while /stop holds."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("follow_score", Reported, **options)
+        super().__init__("follow_score", ReportParameters, **options)
         lineup = self.settings.lineup()
         self._score = Scorecard(lineup)
-        keep_up(self, lineup)
-        self._frames, self._scored, self._stop = 0, 0, Stop(self)
-        self._start, self._moved = np.zeros(2), False
+        track_formations(self, lineup)
+        self._frames = 0
+        self._scored = 0
+        self._stop = Stop(self)
+        self._start = np.zeros(2)
+        self._moved = False
         self._reporter = Reporter(self, self.settings, self.settings.out, "as the tracker saw it")
         self.create_subscription(MultiDOFJointState, POSES, self._on_frame, sensor_qos(False, 50))
-        self.every(1.0, self._tell)
+        self.every(1.0, self._report)
 
     def outcome(self) -> Result:
         """Where a simulator also judges the run, only `tracked` is left of this."""
@@ -68,6 +72,6 @@ class ScoreNode(TandemNode[Reported]):
         keys = "gap_error_mm", "bearing_error_deg", "lost", "contacts"
         return {key: round(getattr(score, key), 2) for key in keys}
 
-    def _tell(self) -> None:
+    def _report(self) -> None:
         self._reporter.listen()
         self.report(OK, "scoring", frames=self._scored, **self._figures())

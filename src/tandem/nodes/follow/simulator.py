@@ -11,8 +11,7 @@ from tandem.errors import TandemError
 from tandem.follow.simulation.convoy import Convoy
 from tandem.follow.task.scene import follow_scene
 from tandem.follow.task.scorecard import Scorecard
-from tandem.follow.task.team import Team
-from tandem.nodes.follow.formations import keep_up
+from tandem.nodes.follow.formations import track_formations
 from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import SECOND, frame_of, to_header, to_pose
@@ -20,35 +19,24 @@ from tandem.nodes.overhead.feeds import OverheadFeed
 from tandem.nodes.simulation import SimulationNode
 from tandem.nodes.topics import RELIABLE
 from tandem.robots.motion import Velocity
+from tandem.scenarios.follow.parameters import SimulatorParameters
 from tandem.scenarios.result import Result
-from tandem.scenarios.spec import SimulationParameters
 from tandem.worlds.engines import make_simulator
-from tandem.worlds.scene import Existing
-
-
-class SimulatorParameters(Team, SimulationParameters):
-    backend: str = "physics"
-    """physics, kinematic or coppeliasim."""
-    put_back: bool = True
-    """Put a lost follower back at its goal, without waiting for /reset."""
-    tracked: bool = False
-    """Publish an overhead camera for the tracker, and no poses."""
-    existing: tuple[Existing | None, ...] = ()
-    """For each robot in order, the one in CoppeliaSim's open scene to drive, if any."""
-    out: str | None = None
-    """The folder to write a report in."""
 
 
 class SimulatorNode(SimulationNode[SimulatorParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("simulator", SimulatorParameters, **options)
         given = self.settings
-        task, names, followers = given.task, given.robots, given.robots[1:]
+        task = given.task
+        names = given.robots
+        followers = given.robots[1:]
         scene = follow_scene(given, given.seed, given.tracked, existing=given.existing)
         self._world = make_simulator(given.backend, scene, given.address)
         self._convoy = Convoy(self._world, given)
-        self._score, self._held_steps = Scorecard(self._convoy.lineup), 0
-        keep_up(self, self._convoy.lineup)
+        self._score = Scorecard(self._convoy.lineup)
+        self._held_steps = 0
+        track_formations(self, self._convoy.lineup)
         self._reporter = Reporter(self, given, given.out, "by the simulator's true state")
         self._infos = [to_camera_info(self._world.lens(robot)) for robot in range(1, len(names))]
 
@@ -71,7 +59,8 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self.begin(dict(zip(names, given.types, strict=True)), task.period, needed)
 
     def advance(self, commands: Sequence[Velocity]) -> Sequence[Velocity]:
-        measured, seconds = self._convoy.step(commands), self.steps * self.settings.task.period
+        measured = self._convoy.step(commands)
+        seconds = self.steps * self.settings.task.period
         if self.settings.put_back and self._score.lost.any() and not self.held:
             self._put_back(1 + int(self._score.lost.argmax()))
         if self.held:  # robots that stand in formation have not followed
@@ -109,13 +98,14 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self._reporter.write(self.outcome())
 
     def _put_back(self, first: int) -> None:
-        """Line up from robot `first` on. The clock's jump tells every node to start afresh."""
+        """Line up from robot `first` on. The clock's jump tells every node to reset."""
         for robot in range(first, len(self.settings.robots)):
             self._convoy.put_back(robot)
-        self.stamp += round(2 * self.settings.task.patience * SECOND)
+        self.stamp += round(2 * self.settings.task.frame_timeout * SECOND)
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._put_back(1)
         self.publish()
-        response.success, response.message = True, "the followers are at their goals"
+        response.success = True
+        response.message = "the followers are at their goals"
         return response

@@ -3,18 +3,18 @@
 import contextlib
 import dataclasses
 import functools
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
-from pydantic import Field
 from std_srvs.srv import Trigger
 
 from tandem.errors import TandemError
-from tandem.follow.control.brain import reading_of
-from tandem.follow.control.control import READING
-from tandem.follow.control.safety import CameraWatch, nearest_gap
+from tandem.follow.control.camera_faults import CameraWatch
+from tandem.follow.control.dqn import READING, reading_of
+from tandem.follow.control.safety import nearest_gap
 from tandem.follow.control.tracking import LIKELY
 from tandem.follow.perception.detector import Detector
 from tandem.follow.perception.sight_detector import SightDetector
@@ -23,43 +23,30 @@ from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.commands import Commander
+from tandem.nodes.follow.camera import StackFrames
+from tandem.nodes.follow.frame_timing import FrameTiming
 from tandem.nodes.follow.pairing import Pairing
-from tandem.nodes.follow.stacks import StackFeed
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.topics import sensor_qos
 from tandem.robots.motion import STILL, Velocity, relative
+from tandem.scenarios.follow.parameters import TrainerParameters
 from tandem.scenarios.result import Result
-from tandem.settings import Settings
 
 RESET_TIMEOUT = 20.0
 RESTORED_FOR = 1.5
 """Seconds in formation before real robots go on, so that the hand that put one back is gone."""
 
 
-class TrainerParameters(Settings):
-    out: str
-    """The run's folder. Starting again with the same one resumes."""
-    mode: Literal["lockstep", "asynchronous"] = "lockstep"
-    """Whether the simulator waits for updates, or they overlap its step."""
-    settings: dict[str, Any] = Field(default_factory=dict)
-    """What `tandem follow train --settings` takes. The recipe is `robust` unless given."""
-    leader: str = "leader"
-    """The namespace of the robot to follow."""
-    twist: bool = False
-    """Publish cmd_vel as Twist, not TwistStamped."""
-    by_hand: bool = False
-    """Wait for a person to put a lost follower back, and do not call /reset."""
-
-
 class TrainerNode(TandemNode[TrainerParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("follow_trainer", TrainerParameters, **options)
         given = self.settings
-        self._folder, self._cleanup = RunFolder(Path(self.settings.out)), contextlib.ExitStack()
+        self._folder = RunFolder(Path(given.out))
+        self._cleanup = contextlib.ExitStack()
         begun = self._folder.stored()
         self._recipe = recipe = recipe_for_topics(given.settings, given.mode, "settings", begun)
-        self._task, lockstep = recipe.task, recipe.source == "lockstep"
-        self._lockstep = lockstep
+        self._task = recipe.task
+        self._lockstep = lockstep = recipe.source == "lockstep"
         command = f"the trainer node, with the settings in {self._folder.settings}"
         # Only now, since the recipe says what to install if PyTorch is missing.
         from tandem.follow.training import training
@@ -70,13 +57,18 @@ class TrainerNode(TandemNode[TrainerParameters]):
         if self._run is None:
             self.done = True
             return
-        self._pairing, self._command, self._camera = Pairing(), STILL, CameraWatch()
+        self._pairing = Pairing()
+        self._command = STILL
+        self._camera = CameraWatch(self._task)
         self._eye = self._run.sight and SightDetector(self._task, self._run.sight)
         self._reading = np.zeros(READING)
         self._stamp: int | None = None
         self._lost: Silence | None = None
-        self._paired = Silence(self._task.patience)
-        StackFeed(self, self._task, self._commander, lockstep, self._on_stack)
+        self._paired = Silence(self._task.frame_timeout)
+        frames = StackFrames(self, self._task, lockstep, self._on_frames)
+        self._timing = FrameTiming(
+            self, self._task, self._commander, lockstep, lambda: frames.missing
+        )
         self._pose_topics = [
             self.create_subscription(
                 PoseStamped, topic, functools.partial(self._on_pose, robot), sensor_qos(lockstep, 5)
@@ -104,9 +96,10 @@ class TrainerNode(TandemNode[TrainerParameters]):
         if self._folder.policy.exists():
             self.get_logger().info(f"policy: {self._folder.policy}, report: {self._folder.report}")
 
-    def _on_stack(self, stack: np.ndarray, stamp: int) -> None:
-        self._pairing.add_frame(stack[-1], stamp)
-        self._step()
+    def _on_frames(self, frames: Sequence[np.ndarray], stamp: int) -> None:
+        if self._timing.admits(stamp):
+            self._pairing.add_frame(frames[-1], stamp)
+            self._step()
 
     def _on_pose(self, robot: int, pose: PoseStamped) -> None:
         self._pairing.add_pose(robot, pose_of(pose.pose), stamp_of(pose.header))
@@ -131,16 +124,15 @@ class TrainerNode(TandemNode[TrainerParameters]):
             self._wait(stamp)
             return
         # In lockstep nothing can fail, and the paper's learner is left to its own ways.
-        moved = np.array([self._command.forward, self._command.turn, 1]) * self._task.period
-        if not self._lockstep and (fault := self._camera.fault(frame, *moved)):
-            self._stamp, self._command = None, STILL
+        period = self._task.period
+        if not self._lockstep and (fault := self._camera.fault(frame, self._command, period)):
+            self._stamp = None
+            self._command = STILL
             self._commander.send(STILL, stamp)
             self.report(ERROR, fault.value, standing=True)
             return
         # After a missed frame, this one did not come from the last command alone.
-        first = (
-            self._stamp is None or not 0 < stamp - self._stamp < 1.5 * self._task.period * SECOND
-        )
+        first = self._stamp is None or not 0 < stamp - self._stamp < 1.5 * period * SECOND
         visible = self._task.in_view(errors[None])
         seen = Observation(frame[None], poses[None], errors[None], visible, np.array([first]))
         learner = self._run.learner
@@ -151,9 +143,12 @@ class TrainerNode(TandemNode[TrainerParameters]):
         gap = self._task.formation.gap + errors[0]
         if self.settings.by_hand and speed > 0 and gap < nearest_gap(self._task):
             speed, turn = self._task.actions[learner.stand()[0]]
-        self._command, self._stamp, self._lost = Velocity(speed, 0.0, turn), stamp, None
+        self._command = Velocity(speed, 0.0, turn)
+        self._stamp = stamp
+        self._lost = None
         if lost:
-            self._lost, self._reset_asked = Silence(RESET_TIMEOUT), False
+            self._lost = Silence(RESET_TIMEOUT)
+            self._reset_asked = False
             self._wait(stamp)
         else:
             self._commander.send(self._command, stamp)
@@ -180,7 +175,8 @@ class TrainerNode(TandemNode[TrainerParameters]):
 
     def _wait(self, stamp: int) -> None:
         """Stand still, and learn nothing, until released or put back."""
-        self._stamp, self._command = None, STILL
+        self._stamp = None
+        self._command = STILL
         if not self._lost:
             self.report(WARN, "waiting: held by /stop", standing=True)
         elif self.settings.by_hand:

@@ -51,7 +51,8 @@ class FollowRobot(Robot):
 
     @property
     def remaps(self) -> dict[str, str]:
-        own, images = f"/{self.name}/camera", self.images
+        own = f"/{self.name}/camera"
+        images = self.images
         remaps = {
             f"{own}/image_raw": images,
             f"{own}/image_raw/compressed": f"{images}/compressed",
@@ -191,7 +192,8 @@ class FollowScenario(Scenario):
 
     def idle(self) -> Iterator[Idle]:
         yield from super().idle()
-        leader, real = f"robots.{self.members[0].name}", self.real
+        leader = f"robots.{self.members[0].name}"
+        real = self.real
         for key in "compressed", "camera_topic", "in_scene.camera":
             yield Idle(f"{leader}.{key}", "for a leader, whose camera nobody reads", True)
         for robot in self.robots:

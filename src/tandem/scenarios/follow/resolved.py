@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from tandem import settings
 from tandem.errors import TandemError
@@ -40,6 +40,7 @@ class FollowerPolicy:
     """What it is for."""
     training: dict[str, Any] | None = None
     """The trainer's settings."""
+    has_detector: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class ResolvedFollow(Resolved):
     policies: list[FollowerPolicy]
 
     @property
-    def guide(self) -> str:
+    def guide(self) -> Literal["tracker", "line", "hand"]:
         """What steers the leader."""
         scenario = self.scenario
         if scenario.has_simulator:
@@ -123,7 +124,9 @@ class ResolvedFollow(Resolved):
 def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
     leader, *followers = scenario.members
     types = {leader.name: read_robot(scenario.leader_robot) if scenario.leader_robot else None}
-    robot, policies, tasks = read_robot(scenario.robot) if scenario.robot else None, [], []
+    robot = read_robot(scenario.robot) if scenario.robot else None
+    policies = []
+    tasks = []
     for before, member in zip(scenario.members, followers, strict=False):
         if scenario.training:
             follower = _trainer(scenario, scenario.training)
@@ -131,7 +134,8 @@ def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
         else:
             ahead = types[member.follows or before.name]
             follower, task = _policy(scenario, member, None if member.policy else robot, ahead)
-        types[leader.name], types[member.name] = types[leader.name] or task.leader_robot, task.robot
+        types[leader.name] = types[leader.name] or task.leader_robot
+        types[member.name] = task.robot
         policies.append(follower)
         tasks.append(task)
     posts = [
@@ -149,21 +153,27 @@ def _policy(
     scenario: FollowScenario, member: FollowRobot, robot: RobotType | None, ahead: RobotType | None
 ) -> tuple[FollowerPolicy, Task]:
     """A follower's, and its task at its own place. A type that is not given is the policy's."""
-    real, kind = scenario.real, robot or ahead or shipped("epuck")
+    real = scenario.real
+    kind = robot or ahead or shipped("epuck")
     usual = scenario.camera or ("epuck2" if real and kind.name == "epuck" else None)
     name = member.policy or scenario.policy or fit.shipped_for(kind, ahead, usual)
-    file, source = str(policy_file.locate(name).resolve()), f"robots: {member.name}"
-    learned = policy_file.read_header(file).task
+    file = str(policy_file.locate(name).resolve())
+    source = f"robots: {member.name}"
+    if scenario.has_simulator and (fault := fit.world_fault(name, scenario.backend)):
+        raise TandemError(fault)
+    header = policy_file.read_header(file)
+    learned = header.task
     # What a real camera sees is in its calibration, and in no preset.
     task = fit.on_robots(learned, name, robot, ahead, None if real else scenario.camera, real)
     task = later = fit.posted(task, source, member.gap, member.angle_deg, member.camera_yaw_deg)
     for change in member.changes:
         later = fit.posted(later, f"{source}: at {change.at:g} s", change.gap, change.angle_deg)
-    return FollowerPolicy(file, learned), task
+    return FollowerPolicy(file, learned, has_detector=header.network is None), task
 
 
 def _trainer(scenario: FollowScenario, training: Training) -> FollowerPolicy:
-    real, mode = scenario.real, "lockstep" if scenario.lockstep else "asynchronous"
+    real = scenario.real
+    mode = "lockstep" if scenario.lockstep else "asynchronous"
     own = {"seed": scenario.seed, "start_from": scenario.policy, "leader": scenario.leader_robot}
     own |= {} if real else {"camera": scenario.camera}
     own |= {} if real and scenario.robot in ("epuck", "epuck2") else {"robot": scenario.robot}
@@ -177,7 +187,8 @@ def _trainer(scenario: FollowScenario, training: Training) -> FollowerPolicy:
 
 def _check_hardware(resolved: ResolvedFollow) -> None:
     drivers = resolved.drivers
-    scenario, leader = resolved.scenario, resolved.team.task.leader_robot
+    scenario = resolved.scenario
+    leader = resolved.team.task.leader_robot
     if resolved.guide == "line" and leader.driver != "epuck":
         raise TandemError(
             f"leader is line, but {leader.name} has no floor sensors; use hand or tracker"

@@ -37,7 +37,8 @@ class Renderer:
     """Draws what one robot's camera sees."""
 
     def __init__(self, camera: Camera, textures: np.ndarray, tapes: Sequence[Tape]) -> None:
-        self._camera, self._textures = camera, textures
+        self._camera = camera
+        self._textures = textures
         self._line_map = _line_map(tuple(tape.points.astype(float).tobytes() for tape in tapes))
         pixels = camera.width * camera.height
         self._noise = np.random.default_rng(0).standard_normal(_NOISE_LENGTH + pixels, np.float32)
@@ -49,7 +50,8 @@ class Renderer:
 
         `grains`, in [0, 1), choose the sensor's noise.
         """
-        camera, count = self._camera, len(scenes)
+        camera = self._camera
+        count = len(scenes)
         mount = robots[:, viewer] + (0, 0, camera.yaw)
         ahead, left, up = scenes["mount_error"].T.astype(float)
         offset = np.column_stack(
@@ -58,7 +60,8 @@ class Renderer:
         x, y, yaw = compose(mount, offset).T
         eyes = np.column_stack([x, y, camera.mount_height + up, yaw])
         canvases = np.empty((count, camera.width, camera.height), np.float32)
-        paint, focal = _fronts if camera.view == "front" else _tops, camera.focal_length
+        paint = _fronts if camera.view == "front" else _tops
+        focal = camera.focal_length
         paint(canvases, scenes, robots, viewer, eyes, focal, self._textures, self._line_map)
         starts = (np.zeros(count) if grains is None else grains * _NOISE_LENGTH).astype(int)
         return _develop(canvases, scenes, self._noise, starts)
@@ -67,7 +70,8 @@ class Renderer:
 @functools.lru_cache(maxsize=4)
 def _line_map(tapes: tuple[bytes, ...]) -> tuple[np.ndarray, float]:
     """Metres from the middle of each floor cell to the nearest tape, and cells per metre."""
-    lines, fine = [np.frombuffer(tape).reshape(-1, 2) for tape in tapes], 4
+    lines = [np.frombuffer(tape).reshape(-1, 2) for tape in tapes]
+    fine = 4
     reach = max((1.05 * np.abs(line).max() for line in lines), default=1.0)
     scale = float(min(_LINE_MAP_SIZE / 2 / reach, _FINEST_LINE_MAP))
     canvas = np.ones((_LINE_MAP_SIZE * fine,) * 2, np.uint8)
@@ -96,9 +100,11 @@ def _bilinear(grid: np.ndarray, x: float, y: float, size: int) -> np.floating:
 @_inlined
 def _sheet(surface: np.record, textures: np.ndarray, footprint: float) -> np.ndarray:
     """The surface's texture, blurred to suit pixels that cover `footprint` metres of it."""
-    level, texels = 0, footprint * surface.texels_per_metre
+    level = 0
+    texels = footprint * surface.texels_per_metre
     while texels > 1.5 and level < LEVELS - 1:
-        level, texels = level + 1, texels / 2
+        level = level + 1
+        texels = texels / 2
     return textures[surface.texture, level]
 
 
@@ -106,7 +112,8 @@ def _sheet(surface: np.record, textures: np.ndarray, footprint: float) -> np.nda
 def _albedo(surface: np.record, sheet: np.ndarray, x: float, y: float) -> float:
     if surface.contrast == 0:
         return surface.shade
-    scale, shift = surface.texels_per_metre, surface.shift
+    scale = surface.texels_per_metre
+    shift = surface.shift
     texel = _bilinear(sheet, x * scale + shift, y * scale + 1.7 * shift, SIZE)
     return max(surface.shade + surface.contrast * (texel - 128) * (1 / 128), 0.0)
 
@@ -116,7 +123,8 @@ def _floor(
     scene: np.record, sheet: np.ndarray, line_map: tuple, x: float, y: float, footprint: float
 ) -> float:
     shade = _albedo(scene.floor, sheet, x, y)
-    (distances, scale), middle = line_map, _LINE_MAP_SIZE / 2
+    (distances, scale) = line_map
+    middle = _LINE_MAP_SIZE / 2
     if scene.line_width == 0 or max(abs(x), abs(y)) * scale >= middle:
         return shade
     column, row = x * scale + middle, y * scale + middle
@@ -183,10 +191,13 @@ def _fronts(
     line_map: tuple,
 ) -> None:
     count, width, height = canvases.shape
-    horizons, clear = np.empty(width), np.empty((width, height), np.float32)
+    horizons = np.empty(width)
+    clear = np.empty((width, height), np.float32)
     for shot in range(count):
-        canvas, scene = canvases[shot], scenes[shot]
-        eye, focal = _eye(eyes[shot]), focal_length * scene.zoom
+        canvas = canvases[shot]
+        scene = scenes[shot]
+        eye = _eye(eyes[shot])
+        focal = focal_length * scene.zoom
         for column in range(width):
             tilt = focal * scene.pitch_error + scene.roll_error * (column + 0.5 - width / 2)
             horizons[column] = height / 2 + tilt
@@ -199,7 +210,8 @@ def _fronts(
             for other in range(scene.part_count):
                 # The last of equals, since an owner's parts are stored back to front.
                 index = other if placed[other, 2] <= placed[index, 2] else index
-            part, placed[index, 2] = scene.parts[index], 1e9
+            part = scene.parts[index]
+            placed[index, 2] = 1e9
             if part.owner != viewer:
                 _cylinder(canvas, clear, scene, part, placed[index], eye, focal, horizons, textures)
         _room(canvas, clear, scene, eye, focal, horizons, textures, line_map)
@@ -222,7 +234,8 @@ def _room(
     cos, sin = math.cos(yaw), math.sin(yaw)
     room_cos, room_sin = math.cos(scene.room[2]), math.sin(scene.room[2])
     east, north = eye_x - scene.room[0], eye_y - scene.room[1]
-    along, across = east * room_cos + north * room_sin, north * room_cos - east * room_sin
+    along = east * room_cos + north * room_sin
+    across = north * room_cos - east * room_sin
     for column in range(width):
         right = (column + 0.5 - width / 2) / focal
         ray_x, ray_y = cos + right * sin, sin - right * cos
@@ -233,9 +246,12 @@ def _room(
         depth = max(min(to_end, to_side), 0.02)
         on_wall = along + across + depth * (ray_along + ray_across)
         light = 1.0 if to_end < to_side else 1.0 - 0.5 * scene.side_light
-        horizon, footprint = horizons[column], depth / focal
-        pixels, showing = canvas[column], clear[column]
-        foot, crown = horizon + eye_height / footprint, horizon
+        horizon = horizons[column]
+        footprint = depth / focal
+        pixels = canvas[column]
+        showing = clear[column]
+        foot = horizon + eye_height / footprint
+        crown = horizon
         crown -= (scene.wall_height - eye_height) / footprint
         wall = _sheet(scene.wall, textures, footprint)
         above = _sheet(scene.above_wall, textures, footprint)
@@ -243,13 +259,16 @@ def _room(
             if showing[row] == 0:
                 continue
             down = (row + 0.5 - horizon) * footprint
-            shade, beyond = 0.0, _covered(row, -1.0, crown)
+            shade = 0.0
+            beyond = _covered(row, -1.0, crown)
             if beyond < 1:
                 shade = (1 - beyond) * light * _albedo(scene.wall, wall, on_wall, down)
             if beyond > 0:
                 shade += beyond * _albedo(scene.above_wall, above, on_wall, down)
             pixels[row] += showing[row] * min(foot - row, 1.0) * shade
-        floor, sharpen_at, spread = wall, -1.0, eye_height * math.sqrt(focal)
+        floor = wall
+        sharpen_at = -1.0
+        spread = eye_height * math.sqrt(focal)
         for row in _rows(foot, height, height):
             if showing[row] == 0:
                 continue
@@ -259,7 +278,8 @@ def _room(
             # A floor pixel is far longer than it is wide; this is the mean of the two.
             footprint = spread * nearness * np.sqrt(nearness)
             if below > sharpen_at:
-                floor, sharpen_at = _sheet(scene.floor, textures, footprint), 1.4 * below
+                floor = _sheet(scene.floor, textures, footprint)
+                sharpen_at = 1.4 * below
             x, y = eye_x + reach * ray_x, eye_y + reach * ray_y
             shade = _floor(scene, floor, line_map, x, y, footprint)
             pixels[row] += showing[row] * min(row + 1.0 - foot, 1.0) * shade
@@ -279,12 +299,17 @@ def _cylinder(
 ) -> None:
     """Paint one part, as a level camera sees it."""
     width, height = canvas.shape
-    ahead, aside, part_yaw = placed[0], placed[1], placed[3]
+    ahead = placed[0]
+    aside = placed[1]
+    part_yaw = placed[3]
     _, _, eye_height, eye_yaw = eye
-    distance, surface, steps = math.hypot(ahead, aside), part.surface, scene.edge_steps
+    distance = math.hypot(ahead, aside)
+    surface = part.surface
+    steps = scene.edge_steps
     if distance <= part.radius:
         return
-    bearing, spread = math.atan2(aside, ahead), math.asin(part.radius / distance)
+    bearing = math.atan2(aside, ahead)
+    spread = math.asin(part.radius / distance)
     if abs(bearing) - spread > 1.4:
         return
     start = _edge(width / 2 + focal * math.tan(max(bearing - spread, -1.5)), steps)
@@ -303,18 +328,24 @@ def _cylinder(
         light = 1 + scene.side_light * (lit - 0.6) + scene.head_light * (facing - 0.8)
         glint = scene.gloss * (lit * facing) ** 8 * part.opacity
         around = ((normal - part_yaw) % (2 * math.pi)) * part.radius
-        horizon, pixels, showing = horizons[column], canvas[column], clear[column]
-        over, under = focal * (eye_height - part.top), focal * (eye_height - part.bottom)
-        side_top, side_bottom = horizon + over / near, horizon + under / near
+        horizon = horizons[column]
+        pixels = canvas[column]
+        showing = clear[column]
+        over = focal * (eye_height - part.top)
+        under = focal * (eye_height - part.bottom)
+        side_top = horizon + over / near
+        side_bottom = horizon + under / near
         top = _edge(min(side_top, horizon + over / far), steps)
         bottom = _edge(max(side_bottom, horizon + under / far), steps)
         cap = surface.shade * (scene.cap_light if over > 0 else 0.4)
         opacity = part.opacity * _covered(column, start, end)
         # Rows wholly on a plain side are all alike, and the compiler vectorises them.
-        first, last = np.ceil(max(side_top, top)), np.floor(min(side_bottom, bottom))
+        first = np.ceil(max(side_top, top))
+        last = np.floor(min(side_bottom, bottom))
         if surface.contrast != 0 or first >= last:
             first = last = np.floor(bottom)
-        plain, hides = np.float32(opacity * (light * surface.shade + glint)), np.float32(opacity)
+        plain = np.float32(opacity * (light * surface.shade + glint))
+        hides = np.float32(opacity)
         for row in _rows(first, last, height):
             pixels[row] += showing[row] * plain
             showing[row] *= np.float32(1) - hides
@@ -343,7 +374,8 @@ def _tops(
     line_map: tuple,
 ) -> None:
     for shot in range(len(canvases)):
-        scene, eye = scenes[shot], _eye(eyes[shot])
+        scene = scenes[shot]
+        eye = _eye(eyes[shot])
         placed = _placed(scene, robots[shot], eye)
         _top(canvases[shot], scene, placed, eye, focal_length * scene.zoom, textures, line_map)
 
@@ -394,7 +426,8 @@ def _disc(
 ) -> None:
     """Paint one face of a part from above, at `scale` pixels per metre."""
     width, height = canvas.shape
-    (centre_x, centre_y), radius = centre, part.radius * scale
+    (centre_x, centre_y) = centre
+    radius = part.radius * scale
     sheet = _sheet(part.surface, textures, 1 / scale)
     cos, sin = math.cos(turned) / scale, math.sin(turned) / scale
     rows = range(max(int(centre_y - radius - 1), 0), min(int(centre_y + radius + 2), height))
@@ -414,18 +447,27 @@ def _develop(
 ) -> np.ndarray:
     """What lens and sensor make of the light: uint8 (scene, row, column)."""
     count, width, height = canvases.shape
-    images, levels = np.empty((count, height, width), np.uint8), np.empty(height, np.uint8)
-    blurred, falloff = np.empty(height + 2, np.float32), np.empty(height, np.float32)
+    images = np.empty((count, height, width), np.uint8)
+    levels = np.empty(height, np.uint8)
+    blurred = np.empty(height + 2, np.float32)
+    falloff = np.empty(height, np.float32)
     for shot in range(count):
-        canvas, scene, image, start = canvases[shot], scenes[shot], images[shot], starts[shot]
-        beside, own, tone = scene.blur, np.float32(1 - 2 * scene.blur), scene.tone
-        exposure, grain = 255 * (1 + scene.flicker * noise[start]), np.float32(255 * scene.noise)
+        canvas = canvases[shot]
+        scene = scenes[shot]
+        image = images[shot]
+        start = starts[shot]
+        beside = scene.blur
+        own = np.float32(1 - 2 * scene.blur)
+        tone = scene.tone
+        exposure = 255 * (1 + scene.flicker * noise[start])
+        grain = np.float32(255 * scene.noise)
         for row in range(height):
             down = (row + 0.5) / height - 0.5
             falloff[row] = exposure * down * (scene.light_slope[1] - scene.vignette * down)
         for column in range(width):
             left, right = canvas[max(column - 1, 0)], canvas[min(column + 1, width - 1)]
-            pixels, grains = canvas[column], noise[start + column * height :]
+            pixels = canvas[column]
+            grains = noise[start + column * height :]
             for row in range(height):
                 blurred[row + 1] = own * pixels[row] + beside * (left[row] + right[row])
             blurred[0], blurred[-1] = blurred[1], blurred[-2]

@@ -52,18 +52,23 @@ class Eye(NamedTuple):
 
 def draw(shapes: Sequence[Shape], eye: Eye, light: np.void, textures: np.ndarray) -> np.ndarray:
     """float32 (row, column, 2): brightness times opacity, and opacity."""
-    (width, height), place, axes = eye.size, eye.place.astype(float), eye.axes.astype(float)
-    image, depths = np.zeros((height, width, 2), np.float32), np.full((height, width), _FAR)
+    (width, height) = eye.size
+    place = eye.place.astype(float)
+    axes = eye.axes.astype(float)
+    image = np.zeros((height, width, 2), np.float32)
+    depths = np.full((height, width), _FAR)
     step = 2 * eye.reach / width
     # From (column, row, 1) to a ray.
     rays = axes @ [[step, 0, step * (1 - width) / 2], [0, step, step * (1 - height) / 2], [0, 0, 1]]
     for index, mesh in enumerate(shape for shape in shapes if isinstance(shape, Mesh)):
-        paint, texture = np.array([mesh.paint], PAINT)[0], textures[index % len(textures)]
+        paint = np.array([mesh.paint], PAINT)[0]
+        texture = textures[index % len(textures)]
         corners = mesh.vertices, (mesh.vertices - place) @ axes, mesh.faces
         _rasterise(image, depths, *corners, paint, place, rays, step, light, texture)
 
     def drawing_order(solid: Solid) -> tuple[bool, float]:
-        clear, away = solid.paint.opacity < 1, math.dist(solid.centre, place)
+        clear = solid.paint.opacity < 1
+        away = math.dist(solid.centre, place)
         return clear, -away if clear else away
 
     solids = sorted((shape for shape in shapes if isinstance(shape, Solid)), key=drawing_order)
@@ -109,13 +114,11 @@ def _rasterise(
     height, width = depths.shape
     for face in faces:
         a, b, c = _point(seen, face[0]), _point(seen, face[1]), _point(seen, face[2])
-        nearest, left, right, top, bottom = (
-            min(a[2], b[2], c[2]),
-            0.0,
-            1.0 * width,
-            0.0,
-            1.0 * height,
-        )
+        nearest = min(a[2], b[2], c[2])
+        left = 0.0
+        right = 1.0 * width
+        top = 0.0
+        bottom = 1.0 * height
         if nearest > 1e-4:
             xs, ys = (
                 (a[0] / a[2], b[0] / b[2], c[0] / c[2]),
@@ -153,7 +156,8 @@ def _rasterise(
                 z = eye[2] + depth * (rays[2, 0] * column + rays[2, 1] * row + rays[2, 2])
                 level = abs(normal[2] * unit) > 0.9
                 image[row, column, 0] = _shade(paint, light, texture, (x, y, z), level, lit, facing)
-                image[row, column, 1], depths[row, column] = 1, depth
+                image[row, column, 1] = 1
+                depths[row, column] = depth
 
 
 @_jit(inline="always")
@@ -182,7 +186,8 @@ def _shade(
     facing: float,
 ) -> float:
     """`lit` and `facing` are the cosines from the surface's normal to the lamp and to the eye."""
-    (x, y, z), shade = at, paint.shade
+    (x, y, z) = at
+    shade = paint.shade
     if paint.pattern > 0:
         u, v = int((x + 0.7 * y) * light.texels + 4096), int((z + 0.05 * x) * light.texels)
         if level:
@@ -212,7 +217,9 @@ def _draw(
     )
     # In the solid's own frame, scaled so that it reaches from -1 to 1.
     a, b, c = solid.halves[0], solid.halves[1], solid.halves[2]
-    local, start, lamp = np.zeros((3, 3)), np.zeros(3), np.zeros(3)
+    local = np.zeros((3, 3))
+    start = np.zeros(3)
+    lamp = np.zeros(3)
     for i in range(3):
         for k in range(3):
             start[i] += own[i, k] * (eye[k] - solid.centre[k]) / solid.halves[i]
@@ -220,7 +227,9 @@ def _draw(
             for j in range(3):
                 local[i, j] += own[i, k] * rays[k, j] / solid.halves[i]
     x0, y0, z0 = start[0], start[1], start[2]
-    paint, shape, taper = solid.paint, solid.shape, solid.taper
+    paint = solid.paint
+    shape = solid.shape
+    taper = solid.taper
     left, right, top, bottom = _bounds(solid, own, eye, axes, step, depths.shape)
     for row in range(top, bottom):
         for column in range(left, right):
@@ -253,7 +262,11 @@ def _bounds(
 ) -> tuple[int, int, int, int]:
     """The columns and rows that the solid's box can touch."""
     height, width = shape
-    left, right, top, bottom, wide = _FAR, -_FAR, _FAR, -_FAR, 1 + abs(solid.taper)
+    left = _FAR
+    right = -_FAR
+    top = _FAR
+    bottom = -_FAR
+    wide = 1 + abs(solid.taper)
     for corner in range(8):
         x = y = z = 0.0
         for k in range(3):
@@ -290,7 +303,8 @@ def _hit_box(x: float, y: float, z: float, dx: float, dy: float, dz: float) -> t
 
 @_jit(inline="always")
 def _hit_ball(x: float, y: float, z: float, dx: float, dy: float, dz: float) -> tuple:
-    square, middle = dx * dx + dy * dy + dz * dz, x * dx + y * dy + z * dz
+    square = dx * dx + dy * dy + dz * dz
+    middle = x * dx + y * dy + z * dz
     chord = middle * middle - square * (x * x + y * y + z * z - 1)
     if chord < 0:
         return -1.0, 0.0, 0.0, 0.0
@@ -307,8 +321,10 @@ def _hit_cylinder(
         depth = (end - z) / (dz + 1e-12)
         if (x + depth * dx) ** 2 + (y + depth * dy) ** 2 <= (1 + taper * end) ** 2:
             return depth, 0.0, 0.0, end
-    radius, growth = 1 + taper * z, taper * dz
-    square, middle = dx * dx + dy * dy - growth * growth, x * dx + y * dy - radius * growth
+    radius = 1 + taper * z
+    growth = taper * dz
+    square = dx * dx + dy * dy - growth * growth
+    middle = x * dx + y * dy - radius * growth
     chord = middle * middle - square * (x * x + y * y - radius * radius)
     if chord < 0:
         return -1.0, 0.0, 0.0, 0.0

@@ -60,7 +60,8 @@ def _read_photo(path: Path) -> np.ndarray:
 
 def _clouds(rng: np.random.Generator) -> np.ndarray:
     """Noise with a power-law spectrum, often stretched into a grain."""
-    frequencies, stretch = np.fft.fftfreq(SIZE), np.exp(rng.normal(0, 1.0))
+    frequencies = np.fft.fftfreq(SIZE)
+    stretch = np.exp(rng.normal(0, 1.0))
     radius = np.hypot(frequencies[:, None] * stretch, frequencies[: SIZE // 2 + 1] / stretch)
     spectrum = np.fft.rfft2(rng.normal(size=(SIZE, SIZE))) / (radius + 0.004) ** rng.uniform(0.7, 2)
     clouds = np.fft.irfft2(spectrum)
@@ -70,7 +71,8 @@ def _clouds(rng: np.random.Generator) -> np.ndarray:
 def _leaves(rng: np.random.Generator) -> np.ndarray:
     """Overlapping shapes of all sizes, whose statistics are close to those of photographs."""
     canvas = np.full((SIZE, SIZE), 128, np.uint8)
-    count, upright = int(np.exp(rng.uniform(3.5, 6.5))), rng.random()
+    count = int(np.exp(rng.uniform(3.5, 6.5)))
+    upright = rng.random()
     sizes = np.sort(rng.uniform(2, 9) / rng.uniform(0.003, 1, count) ** 0.6)[::-1]
     for size, (x, y, shade, shape, tilt, aspect) in zip(sizes, rng.random((count, 6)), strict=True):
         stretch = 5 ** (aspect - 0.5)
@@ -98,6 +100,7 @@ def _marks(rng: np.random.Generator) -> np.ndarray:
     """Small patches on a plain ground: labels, sensors and sockets."""
     canvas = np.full((SIZE, SIZE), rng.uniform(0, 255))
     for _ in range(rng.integers(8, 80)):
-        (x, y), (width, height) = rng.integers(0, SIZE, 2), rng.integers(3, 40, 2)
+        (x, y) = rng.integers(0, SIZE, 2)
+        (width, height) = rng.integers(3, 40, 2)
         canvas[y : y + height, x : x + width] = rng.uniform(0, 255)
     return canvas

@@ -8,22 +8,24 @@ from geometry_msgs.msg import PoseStamped
 from tandem.follow.task.definition import mean_errors
 from tandem.follow.task.scorecard import Score
 from tandem.nodes.base import TandemNode
-from tandem.nodes.follow.formations import keep_up
-from tandem.nodes.follow.reporter import Reported, Reporter
+from tandem.nodes.follow.formations import track_formations
+from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.messages import pose_of
 from tandem.nodes.topics import sensor_qos
+from tandem.scenarios.follow.parameters import ReportParameters
 from tandem.scenarios.result import Result
 
 
-class ReportNode(TandemNode[Reported]):
+class ReportNode(TandemNode[ReportParameters]):
     """A follower is no judge of itself, so these figures stay out of the run's result."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__("follow_report", Reported, **options)
-        given, self._lineup = self.settings, self.settings.lineup()
+        super().__init__("follow_report", ReportParameters, **options)
+        given = self.settings
+        self._lineup = given.lineup()
         how = "as the followers saw it, since nothing tracked them"
         self._reporter = Reporter(self, given, given.out, how)
-        keep_up(self, self._lineup)
+        track_formations(self, self._lineup)
         self._inboxes = [
             self.create_inbox(PoseStamped, f"/{name}/leader_pose", sensor_qos(False, 100))
             for name in given.robots[1:]

@@ -12,15 +12,15 @@ from tandem.nodes.topics import sensor_qos
 from tandem.scenarios.schema import Robot
 
 
-class Crew:
-    def __init__(self, node: Node, followers: Sequence[Robot], patience: float) -> None:
+class FollowerWatch:
+    def __init__(self, node: Node, followers: Sequence[Robot], timeout: float) -> None:
         self._names = {robot.name for robot in followers}
         self._faults: dict[str, str] = {}
         self._silences: dict[str, Silence] = {}
         if followers:
             node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
         for robot in followers:
-            self._listen_to(node, robot, patience)
+            self._listen_to(node, robot, timeout)
 
     @property
     def fault(self) -> str:
@@ -31,12 +31,13 @@ class Crew:
         ]
         return next(filter(None, [*self._faults.values(), *silent]), "")
 
-    def _listen_to(self, node: Node, robot: Robot, patience: float) -> None:
+    def _listen_to(self, node: Node, robot: Robot, timeout: float) -> None:
         """A node that is killed reports nothing, but its topic falls silent."""
-        commands, odometry = f"/{robot.name}/cmd_vel", f"/{robot.name}/odom"
-        brain = self._silences[commands] = Silence(patience)
-        driver = self._silences[odometry] = Silence(patience)
-        CommandReceiver(node, commands, robot.twist, lambda *_: brain.heard())
+        commands = f"/{robot.name}/cmd_vel"
+        odometry = f"/{robot.name}/odom"
+        controller = self._silences[commands] = Silence(timeout)
+        driver = self._silences[odometry] = Silence(timeout)
+        CommandReceiver(node, commands, robot.twist, lambda *_: controller.heard())
         node.create_subscription(Odometry, odometry, lambda _: driver.heard(), sensor_qos(False))
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:

@@ -1,0 +1,55 @@
+"""What a follower has decided, and why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from tandem.follow.perception.detector import Detection
+from tandem.robots.motion import Velocity
+
+
+class FollowState(Enum):
+    FOLLOWING = "following"
+    TOO_CLOSE = "not driving forwards: the leader is too close"
+    REVERSED = "not reversing: it has backed far enough"
+    BLOCKED = "stopped: something is between it and the leader"
+    SEARCHING = "no leader in view: turning to look for it"
+    WAITING = "stopped: no leader in view"
+    BLANK = "stopped: the image is blank; the camera may be covered or in the dark"
+    NOISY = "stopped: the image is mostly noise"
+    FROZEN = (
+        "stopped: driving does not change the image; the camera is frozen or the robot is stuck"
+    )
+
+    @property
+    def blind(self) -> bool:
+        return self in (FollowState.BLANK, FollowState.NOISY, FollowState.FROZEN)
+
+    @property
+    def standing(self) -> bool:
+        """Whether a leader that drove on would leave it behind."""
+        return self not in (FollowState.FOLLOWING, FollowState.TOO_CLOSE, FollowState.REVERSED)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """It unpacks as speed, turn, state and leader."""
+
+    velocity: Velocity
+    state: FollowState
+    leader: Detection | None = None
+    """None if it is not seen, or if the policy has no detector."""
+
+    @property
+    def speed(self) -> float:
+        """Metres a second, forwards."""
+        return self.velocity.forward
+
+    @property
+    def turn(self) -> float:
+        """Radians a second, to the left."""
+        return self.velocity.turn
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.speed, self.turn, self.state, self.leader))
