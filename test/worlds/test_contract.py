@@ -1,7 +1,5 @@
 """What every engine promises, for any scene."""
 
-from contextlib import closing
-
 import numpy as np
 import pytest
 
@@ -16,19 +14,8 @@ from tandem.robots.robot_file import NAMES, shipped
 from tandem.vision.calibration import Calibration
 from tandem.vision.frames import grey
 from tandem.vision.tracker import Tracker
-from tandem.worlds.engines import SIMULATORS, make_simulator
 from tandem.worlds.scene import Block, Prop, Robot, Scene, Tape
 from tandem.worlds.simulator import WALL
-
-
-@pytest.fixture(params=SIMULATORS)
-def engine(request, stack):
-    def start(scene):
-        address = [request.getfixturevalue("coppeliasim")] if request.param == "coppeliasim" else []
-        return stack.enter_context(closing(make_simulator(request.param, scene, *address)))
-
-    start.name = request.param
-    return start
 
 
 def test_every_type_moves_as_commanded_in_one_scene(engine):
@@ -100,7 +87,7 @@ def test_the_leader_shows_where_the_cameras_geometry_says(engine, task):
         assert np.ptp(columns) == pytest.approx(width, rel=0.15, abs=4)
 
 
-def test_physics_stops_robots_and_tells_who_touched(engine):
+def test_walls_stop_robots_and_contacts_tell_who_touched(engine):
     robots = [("turtlebot3", (0, 0, 0)), ("robotino", (0.4, 0, np.pi)), ("robotino", (0, 1, 0))]
     wall = Block(np.array([0.35, 1, 0]), (0.1, 1, 0.2))
     world = engine(
@@ -112,9 +99,8 @@ def test_physics_stops_robots_and_tells_who_touched(engine):
     for _ in range(20):
         world.step([STILL, Velocity(0.1), Velocity(0.1)])
         touched |= world.contacts()
-    if engine.name != "kinematic":
-        assert touched == {(0, 1), (WALL, 2)}
-        assert world.poses()[2, 0] == pytest.approx(0.3 - 0.185, abs=0.005)
+    assert touched == {(0, 1), (WALL, 2)}
+    assert world.poses()[2, 0] == pytest.approx(0.3 - 0.185, abs=0.005)
 
 
 def test_a_camera_sees_walls_and_props(engine):

@@ -1,4 +1,4 @@
-"""What every simulator node does: /clock, guarded commands, odometry and lockstep."""
+"""What every simulator node does: /clock, guarded commands, odometry, scans and lockstep."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,13 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
 
 from tandem.errors import TandemError
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.commands import CommandReceiver
 from tandem.nodes.messages import SECOND, refilled, to_odometry, to_time
+from tandem.nodes.scans import to_laser_scan
 from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import RECORDING, RELIABLE, publishing
 from tandem.robots.motion import Velocity, compose
@@ -28,7 +30,6 @@ from tandem.worlds.simulator import Simulator
 WATCH_PERIOD = 0.2
 STARTING_TIMEOUT = 120.0
 """Seconds for the other nodes to start, which on a first run includes compiling."""
-
 
 Parameters = TypeVar("Parameters", bound=SimulationParameters)
 
@@ -48,14 +49,16 @@ class SimulationNode(TandemNode[Parameters]):
     ) -> None:
         """Start, once `sensors` and the awaited robots' cmd_vel have found their peers.
 
-        `props` name the things that move but take no commands.
+        `props` name the bodies that move but take no commands.
         """
         given = self.settings
         if unknown := set(given.awaited + given.twist) - set(bodies):
             raise TandemError(f"there is no robot '{unknown.pop()}'; use {', '.join(bodies)}")
         if given.speed == 0 and not (given.lockstep and given.awaited):
             raise TandemError("speed is 0, which needs lockstep to set the pace; use 1 or more")
-        self.stamp, self.steps, self._period = SECOND, 0, period
+        self.stamp = SECOND
+        self.steps = 0
+        self._period = period
         self._motion_guards = {
             name: MotionGuard(body, needs_scans=False) for name, body in bodies.items()
         }
@@ -64,13 +67,21 @@ class SimulationNode(TandemNode[Parameters]):
         self._faults: dict[str, str] = {}
         self._trails = Trails([*bodies, *props])
         self._trails.add(self.poses())
-        self._sensors, self._unanswered = sensors, set(given.awaited)
-        self._started, self._due, self._waited = False, False, 0.0
+        self._sensors = sensors
+        self._unanswered = set(given.awaited)
+        self._started = self._due = False
+        self._waited = 0.0
         self._clock_out = self.create_publisher(Clock, "/clock", RELIABLE)
         self._odom_out = {
             name: self.create_publisher(Odometry, f"{name}/odom", RELIABLE) for name in bodies
         }
         self._odom = {name: to_odometry(0, name, np.zeros(3), Velocity()) for name in bodies}
+        scene = self._world.scene
+        self._scans_out = {
+            (index, name): self.create_publisher(LaserScan, f"{name}/scan", RELIABLE)
+            for index, (name, body) in enumerate(bodies.items())
+            if body.lidar and (scene.map or scene.obstacles)
+        }
         self._commands = {
             name: CommandReceiver(
                 self, f"{name}/cmd_vel", name in given.twist, functools.partial(self._receive, name)
@@ -118,12 +129,14 @@ class SimulationNode(TandemNode[Parameters]):
         self._clock_out.publish(Clock(clock=to_time(self.stamp)))
         for name, publisher in self._odom_out.items():
             if publisher.get_subscription_count():
-                message, pose, velocity = (
-                    self._odom[name],
-                    self._odometry[name],
-                    self._measured[name],
-                )
-                publisher.publish(refilled(message, self.stamp, pose, velocity))
+                measured = self._odometry[name], self._measured[name]
+                publisher.publish(refilled(self._odom[name], self.stamp, *measured))
+        for (index, name), publisher in self._scans_out.items():
+            scan = self._world.scan(index)
+            points = scan.points(self._world.scene.robots[index].type.lidar)
+            self._motion_guards[name].scan(points, self.stamp / SECOND)
+            if publisher.get_subscription_count():
+                publisher.publish(to_laser_scan(scan, self.stamp, name))
         self.sense()
         if self.settings.lockstep or not self._started:
             self._unanswered = set(self.settings.awaited)
@@ -151,9 +164,11 @@ class SimulationNode(TandemNode[Parameters]):
             return
         if self._world.paused or self._awaits_recorder():
             return
-        self._started, self._due = True, False
+        self._started = True
+        self._due = False
         commands = [guard.update(self.stamp / SECOND) for guard in self._motion_guards.values()]
-        self.stamp, self.steps = self.stamp + round(self._period * SECOND), self.steps + 1
+        self.stamp += round(self._period * SECOND)
+        self.steps += 1
         for name, velocity in zip(self._motion_guards, self.advance(commands), strict=True):
             forward, left, turn = np.multiply(velocity, self._period)
             midway = self._odometry[name] + (0, 0, turn / 2)
@@ -175,10 +190,13 @@ class SimulationNode(TandemNode[Parameters]):
             self._motion_guards[name].hold(bool(self._faults[name]), "cmd_vel")
         guards = self._motion_guards.items()
         refusals = (f"{name}: {guard.refusal}" for name, guard in guards if guard.refusal)
+        blocked = [f"{name}: {guard.obstruction}" for name, guard in guards if guard.obstruction]
         seconds = f"{self.steps * self._period:.1f}"
         if fault := self.held or next(refusals, ""):
             level = WARN if self._stop.held else ERROR
             self.report(level, f"stopped: {fault}", standing=True, simulated_seconds=seconds)
+        elif blocked:
+            self.report(WARN, f"blocked: {blocked[0]}", simulated_seconds=seconds)
         elif self._started:
             self.report(
                 OK, "paused" if self._world.paused else "running", simulated_seconds=seconds

@@ -1,4 +1,4 @@
-"""What lies between a command and the floor: a walker's delay and sway, and odometry's errors."""
+"""What lies between a command and the floor: limits, delay, a walker's sway, odometry's errors."""
 
 import cmath
 import math
@@ -33,12 +33,14 @@ class Drive:
 
     def halt(self) -> None:
         self._planned = deque([STILL] * round(self._robot.delay / self._period))
+        self._velocity = STILL
         self._amplitude = 0.0
 
     def act(self, command: Velocity) -> Velocity:
         """The velocity to move at during this period."""
         self._planned.append(self._robot.limit(command))
-        velocity = self._planned.popleft()
+        velocity = self._robot.ramp(self._velocity, self._planned.popleft(), self._period)
+        self._velocity = velocity
         if gait := self._robot.gait:
             self._phase += math.pi * self._period / gait.step_period
             self._amplitude += SWAY_RISE * (gait.sway * (velocity != STILL) - self._amplitude)

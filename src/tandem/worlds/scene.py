@@ -10,6 +10,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.robots.appearance.meshes import Colour, Piece, ribbon
+from tandem.robots.occupancy import OccupancyMap
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import RobotType
 from tandem.settings import Settings
@@ -24,6 +25,8 @@ ROBOT_IDS = (*range(10, 17), 49, *range(18, 49))
 """Marker ids in DICT_4X4_50. Id 17 is left out: any white blot on black can be taken for it."""
 TRACTION = 3.0
 """Newtons for each kilogram that a robot can push with before it stalls."""
+WALL_HEIGHT = 2.4
+"""Of a map's walls."""
 
 
 class Existing(Settings):
@@ -71,6 +74,14 @@ class Prop(NamedTuple):
 
     block: Block
     pushers: int
+
+
+class Obstacle(NamedTuple):
+    """A fixed block that is on no map, such as a crate."""
+
+    block: Block
+    appears: float = 0.0
+    """At this time, or as soon after as no robot stands in its place."""
 
 
 class Tape(NamedTuple):
@@ -125,6 +136,23 @@ class Scene:
     """Chooses the room, the colours and each robot's odometry errors."""
     posters: Sequence[np.ndarray] = ()
     """Grey pictures for the room's walls."""
+    map: OccupancyMap | None = None
+    """A building, in place of the engine's own room. Its occupied cells are walls."""
+    obstacles: Sequence[Obstacle] = ()
+
+    @property
+    def floor(self) -> tuple[complex, float]:
+        """`middle` and `clear`, or with a map those of a circle that holds it and the robots."""
+        if not self.map:
+            return self.middle, self.clear
+        corners = self.map.corners @ [1, 1j]
+        points = np.append(corners, self.poses @ [1, 1j, 0])
+        return corners.mean(), np.abs(points - corners.mean()).max()
+
+    @property
+    def map_walls(self) -> list[Block]:
+        rectangles = self.map.rectangles if self.map else ()
+        return [Block(r[:3], (r[3], r[4], WALL_HEIGHT), (0.85, 0.83, 0.78)) for r in rectangles]
 
     @property
     def poses(self) -> np.ndarray:

@@ -248,4 +248,5 @@ class Sim:
     def _add(self, thing):
         self._things[handle := next(self._handles)] = thing
         self._picture = self._picture and self._picture.close()
+        self._dynamics = None
         return handle

@@ -7,7 +7,6 @@ import numpy as np
 
 from tandem.robots.appearance.meshes import by_colour
 from tandem.robots.appearance.models import pieces_of
-from tandem.robots.motion import relative
 from tandem.vision.arena import Arena
 from tandem.vision.calibration import Calibration
 from tandem.vision.camera import looking
@@ -46,11 +45,13 @@ class CoppeliaEngine(Engine):
                 self._bodies.append(Holonomic.pushable(objects, session.root, block, friction))
             if not any(robot.existing for robot in scene.robots):
                 self._add_room()
-            self._walls = {self._add_block(wall, Physics(SOLID)) for wall in scene.walls}
+            walls = *scene.walls, *scene.map_walls
+            self._walls = {self._add_block(wall, Physics(SOLID)) for wall in walls}
             if scene.arena:
                 self._add_markers(scene.arena)
             if scene.overhead:
                 self._add_overhead_camera(scene.overhead)
+            self._add_due_obstacles()
             session.start()
             for body, pose in zip(self._bodies, self._poses, strict=True):
                 body.place(pose)
@@ -70,7 +71,7 @@ class CoppeliaEngine(Engine):
         self._velocities[body : body + 1] = 0  # a prop has none
 
     def contacts(self) -> Contacts:
-        if not self._anything_near():
+        if not (self._robots_within(NEAR) or (self.clearances() < (NEAR - 1) * self._radii).any()):
             return set()
         owners = {shape: index for index, body in enumerate(self._robots) for shape in body.shapes}
         owners |= dict.fromkeys(self._walls, WALL)
@@ -110,15 +111,8 @@ class CoppeliaEngine(Engine):
         self._session.step()
         self._poses = np.array([body.pose() for body in self._bodies])
 
-    def _anything_near(self) -> bool:
-        reaches = NEAR * np.array([robot.type.reach for robot in self.scene.robots])
-        poses = self._poses[: len(reaches)]
-        apart = np.abs(np.subtract.outer(*[poses @ [1, 1j, 0]] * 2))
-        near = (apart < np.add.outer(reaches, reaches)).sum() > len(reaches)
-        for pose, size, _ in self.scene.walls:
-            outside = np.abs(relative(pose, poses)[:, :2]) - np.divide(size[:2], 2)
-            near |= (outside.max(axis=1) < reaches).any()
-        return bool(near)
+    def _show_obstacle(self, index: int) -> None:
+        self._walls.add(self._add_block(self.scene.obstacles[index].block, Physics(SOLID)))
 
     def _add_robot(self, index: int, robot: Robot) -> Wheeled | Holonomic:
         objects = self._objects
@@ -148,9 +142,10 @@ class CoppeliaEngine(Engine):
     def _add_room(self) -> None:
         scene = self.scene
         root = self._session.root
-        side = 2 * scene.clear + 0.6 * scene.scale
+        middle, radius = scene.floor
+        side = 2 * radius + 0.6 * scene.scale
         height = 0.3 * scene.scale
-        floor = np.array([scene.middle.real, scene.middle.imag, 0])
+        floor = np.array([middle.real, middle.imag, 0])
         ground = Physics(TYRES | GROUNDED, 1)
         self._objects.shape(
             root, "cuboid", (side, side, 0.2), np.subtract(floor, (0, 0, 0.1)), physics=ground

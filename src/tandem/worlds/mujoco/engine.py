@@ -5,9 +5,12 @@ import numpy as np
 
 from tandem.util.egl import Offscreen, mujoco
 from tandem.worlds.mujoco import bodies, overhead
-from tandem.worlds.mujoco.room import add_room
+from tandem.worlds.mujoco.room import add_block, add_room
 from tandem.worlds.scene import Scene
 from tandem.worlds.simulator import WALL, Contacts, Engine, contacts_among
+
+HIDDEN_DEPTH = 100.0
+"""An obstacle waits this far under the floor, since a compiled model takes no new body."""
 
 
 class MujocoEngine(Engine):
@@ -29,6 +32,10 @@ class MujocoEngine(Engine):
             self._bodies.append(
                 bodies.Pushable(spec, f"prop{index}", block, scene.friction(pushers))
             )
+        self._obstacles = []
+        for block, _ in scene.obstacles:
+            self._obstacles.append(spec.worldbody.add_body(mocap=True, pos=(0, 0, -HIDDEN_DEPTH)))
+            add_block(self._obstacles[-1], block, rgba=(*block.colour, 1))
         if scene.arena:
             overhead.add_markers(spec, scene.arena, [body.visual for body in self._bodies])
         if scene.overhead:
@@ -43,9 +50,10 @@ class MujocoEngine(Engine):
             body.attach(self._model, self._data)
             body.place(pose)
         self._owners = {robot.hull.id: index for index, robot in enumerate(self._robots)}
-        self._owners[0] = WALL  # the world's own body
+        self._owners |= {fixed.id: WALL for fixed in (spec.worldbody, *self._obstacles)}
         self._offscreens: dict[tuple[int, int, bool], Offscreen] = {}
         self._drawable = False
+        self._add_due_obstacles()
 
     def poses(self) -> np.ndarray:
         return np.array([body.pose() for body in self._bodies])
@@ -81,6 +89,9 @@ class MujocoEngine(Engine):
         self._drawable = False
         return np.array([robot.displacement() for robot in self._robots])
 
+    def _show_obstacle(self, index: int) -> None:
+        self._data.mocap_pos[self._model.body_mocapid[self._obstacles[index].id]] = 0
+
     def _render(self, camera: str, size: tuple[int, int], near: float) -> np.ndarray:
         from_above = camera == overhead.CAMERA
         if (key := (*size, from_above)) not in self._offscreens:
@@ -97,8 +108,9 @@ class MujocoEngine(Engine):
 
 
 def _set_quality(spec: mujoco.MjSpec, scene: Scene) -> None:
-    spec.stat.extent = 1.1 * scene.clear
-    spec.stat.center = scene.middle.real, scene.middle.imag, 0
+    middle, radius = scene.floor
+    spec.stat.extent = 1.1 * radius
+    spec.stat.center = middle.real, middle.imag, 0
     spec.visual.map.zfar = 30
     spec.visual.quality.numquads = 1
     spec.visual.quality.numslices = 32

@@ -11,7 +11,7 @@ import numpy as np
 
 from tandem.robots.appearance.meshes import Piece
 from tandem.util.egl import mujoco
-from tandem.worlds.scene import Scene
+from tandem.worlds.scene import WALL_HEIGHT, Block, Scene
 
 VISUAL_ONLY = {"contype": 0, "conaffinity": 0, "mass": 0}
 FRICTIONLESS = {"condim": 1}
@@ -35,10 +35,19 @@ def add_mesh(spec: mujoco.MjSpec, body: mujoco.MjsBody, name: str, piece: Piece)
     body.add_geom(type=_SHAPE.mjGEOM_MESH, meshname=name, rgba=(*piece.colour, 1), **VISUAL_ONLY)
 
 
+def add_block(body: mujoco.MjsBody, block: Block, **options: object) -> None:
+    (x, y, yaw), size, _ = block
+    frame = {"pos": (x, y, size[2] / 2), "euler": (0, 0, math.degrees(yaw))}
+    body.add_geom(
+        type=_SHAPE.mjGEOM_BOX, size=np.divide(size, 2), **frame, **FRICTIONLESS, **options
+    )
+
+
 def add_room(spec: mujoco.MjSpec, scene: Scene, rng: np.random.Generator) -> None:
-    """The scene's floor, tape and walls. Where a robot has a camera, a furnished room as well."""
-    room = spec.worldbody.add_body(pos=(scene.middle.real, scene.middle.imag, 0))
-    half_side = scene.clear + scene.scale * rng.uniform(0.25, 0.7)
+    """The scene's floor, tape and walls. With cameras and no map, a furnished room as well."""
+    middle, radius = scene.floor
+    room = spec.worldbody.add_body(pos=(middle.real, middle.imag, 0))
+    half_side = radius + scene.scale * rng.uniform(0.25, 0.7)
     floor: dict[str, object] = {"rgba": random_colour(rng, 0.25)}
     if scene.has_cameras:
         pattern = _FLOORS[rng.integers(len(_FLOORS))]
@@ -52,14 +61,49 @@ def add_room(spec: mujoco.MjSpec, scene: Scene, rng: np.random.Generator) -> Non
     paint = random_colour(rng, 0.3)
     for index, tape in enumerate(scene.tapes):
         add_mesh(spec, spec.worldbody, f"tape{index}", tape.mesh(TAPE_HEIGHT, ink))
-    for (x, y, yaw), size, _ in scene.walls:
-        frame = {"pos": (x, y, size[2] / 2), "euler": (0, 0, math.degrees(yaw))}
-        spec.worldbody.add_geom(
-            type=_SHAPE.mjGEOM_BOX, size=np.divide(size, 2), rgba=paint, **frame, **FRICTIONLESS
-        )
-    if scene.has_cameras:
+    for wall in scene.walls:
+        add_block(spec.worldbody, wall, rgba=paint)
+    for wall in scene.map_walls:
+        add_block(spec.worldbody, wall, **INVISIBLE)
+    if scene.map and len(scene.map.rectangles):
+        _add_wall_faces(spec, scene.map.rectangles, rng)
+    if scene.has_cameras and not scene.map:
         _furnish(spec, room, scene, half_side, rng)
+    if scene.has_cameras:
+        _add_sky(spec, rng)
     _add_lights(spec, room, scene, rng)
+
+
+def _add_wall_faces(spec: mujoco.MjSpec, rectangles: np.ndarray, rng: np.random.Generator) -> None:
+    """What is seen of a map's walls, as one mesh: a SLAM map has too many blocks to draw singly."""
+    x, y, yaw, length, width = rectangles.T[..., None]
+    outline = length / 2 * [-1, 1, 1, -1] + 1j * width / 2 * [-1, -1, 1, 1]
+    lefts = x + 1j * y + outline * np.exp(1j * yaw)
+    rights = np.roll(lefts, -1, axis=1)
+    feet = np.stack([lefts, rights, rights, lefts], axis=-1).reshape(-1, 4)
+    heights = np.broadcast_to([0, 0, WALL_HEIGHT, WALL_HEIGHT], feet.shape)
+    along = (feet * np.exp(-1j * np.angle(rights - lefts)).reshape(-1, 1)).real
+    mesh = spec.add_mesh(
+        name="walls",
+        uservert=np.dstack([feet.real, feet.imag, heights]).ravel(),
+        usertexcoord=np.dstack([along / WALL_HEIGHT, 1 - heights / WALL_HEIGHT]).ravel(),
+        userface=(4 * np.arange(len(feet))[:, None] + [0, 1, 2, 0, 2, 3]).ravel(),
+        inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
+    )
+    material = add_picture(spec, "walls", _wall_picture(rng), emission=0.25)
+    spec.worldbody.add_geom(
+        type=_SHAPE.mjGEOM_MESH, meshname=mesh.name, material=material, **VISUAL_ONLY
+    )
+
+
+def _wall_picture(rng: np.random.Generator) -> np.ndarray:
+    """A square of wall from floor to ceiling, with a skirting board, a poster and a low socket."""
+    image = _blend(_WALLS[rng.integers(len(_WALLS))], rng)
+    image[_Y > 0.965] = random_colour(rng)[:3]
+    poster = (np.abs(_X - 0.3) < 0.15) & (np.abs(_Y - 0.55) < 0.18)
+    image[poster] = _blend(_poster, rng)[poster]
+    image[(np.abs(_X - 0.8) < 0.02) & (np.abs(_Y - 0.88) < 0.02)] = 0.95
+    return (255 * image).astype(np.uint8)
 
 
 def _furnish(
@@ -96,6 +140,9 @@ def _furnish(
         else:
             shape = {"type": _SHAPE.mjGEOM_BOX, "size": size, "euler": (0, 0, rng.uniform(0, 90))}
         room.add_geom(pos=(x, y, size[2]), rgba=random_colour(rng), **shape)
+
+
+def _add_sky(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:
     sky = {
         "type": mujoco.mjtTexture.mjTEXTURE_SKYBOX,
         "builtin": mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
@@ -123,11 +170,11 @@ def _add_lights(
         direction = np.append(rng.normal(0, 0.6 if varied else 0.4, 2), -1)
         room.add_light(
             type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-            pos=-1.6 * scene.clear * direction / np.linalg.norm(direction),
+            pos=-1.6 * scene.floor[1] * direction / np.linalg.norm(direction),
             dir=direction,
             diffuse=rng.uniform(0.15, 0.55) * rng.uniform(0.85, 1.15, 3),
             specular=[rng.uniform(0, 0.3) * varied] * 3,
-            castshadow=shadow,
+            castshadow=shadow and not scene.map,  # a building has lamps under its ceiling
         )
 
 
@@ -137,10 +184,13 @@ _Pattern = Callable[[np.random.Generator], np.ndarray]
 def _material(
     spec: mujoco.MjSpec, name: str, pattern: _Pattern, rng: np.random.Generator, repeats: float
 ) -> str:
-    """A material that blends two random colours by `pattern`."""
-    blend = np.clip(pattern(rng), 0, 1)[..., None]
-    image = blend * random_colour(rng, 0.4)[:3] + (1 - blend) * random_colour(rng)[:3]
-    return _tiled(spec, name, image, repeats)
+    return _tiled(spec, name, _blend(pattern, rng), repeats)
+
+
+def _blend(pattern: _Pattern, rng: np.random.Generator) -> np.ndarray:
+    """Two random colours, mixed by `pattern`."""
+    share = np.clip(pattern(rng), 0, 1)[..., None]
+    return share * random_colour(rng, 0.4)[:3] + (1 - share) * random_colour(rng)[:3]
 
 
 def _tiled(spec: mujoco.MjSpec, name: str, image: np.ndarray, repeats: float) -> str:
