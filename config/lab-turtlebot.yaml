@@ -1,4 +1,4 @@
-# Two real TurtleBots on their own ROS drivers, each in its own namespace. See docs/robots.md.
+# Two real TurtleBot 3s, each with its stock bring-up and a guard on board. See docs/turtlebot.md.
 version: 1
 task: follow
 backend: hardware
@@ -6,7 +6,9 @@ robot: turtlebot3
 leader: hand
 robots:
   - name: leader
+    remote: true                   # it has no time-out, so its guard runs on its own computer
   - name: follower
-    camera_topic: camera/image_raw
+    remote: true
+    camera_topic: /camera/image_raw
     compressed: true
     # calibration: follower.yaml   # if its driver publishes none
