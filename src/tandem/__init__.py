@@ -35,7 +35,10 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'tandem' has no attribute '{name}'")
-    return getattr(importlib.import_module(_MODULES[name]), name)
+    from tandem.util.extras import explaining_missing_libraries
+
+    with explaining_missing_libraries():
+        return getattr(importlib.import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -6,13 +6,12 @@ import pytest
 import safetensors.numpy
 
 from tandem.errors import TandemError
-from tandem.follow import evaluation, fit, policy_file, tensorfile
+from tandem.follow import evaluation, fit, policy_file, tensorfile, trial
 from tandem.follow.policy import Policy
 from tandem.follow.simulation.convoy import SimulatedRuns
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.definition import Task
 from tandem.follow.training import training
-from tandem.safety import trial
 
 
 @pytest.mark.parametrize("name", CAMERAS)

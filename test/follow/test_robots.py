@@ -17,9 +17,9 @@ from tandem.follow.policy import Policy
 from tandem.follow.standard import CAMERAS, task_for
 from tandem.follow.task.definition import Task
 from tandem.follow.training.request import recipe_from
+from tandem.follow.trial import check_fit_for_hardware
 from tandem.robots.appearance.models import pieces_of
 from tandem.robots.robot_file import shipped
-from tandem.safety.trial import check_fit_for_hardware
 from tandem.vision.camera import Camera
 
 OTHERS = ["turtlebot3", "turtlebot4", "robotino", "nao"]

@@ -68,6 +68,7 @@ def test_the_guide_makes_one_stock_robot_follow_another(stack, tmp_path, kind):
     start_filming(stack, leader, follower, task)
     (tmp_path / "config").symlink_to(ROOT / "config")
 
+    run = None
     for words in commands_under(f"TurtleBot {kind[-1]}"):
         if words[0] == "cp":
             subprocess.run(words, check=True)
@@ -80,7 +81,7 @@ def test_the_guide_makes_one_stock_robot_follow_another(stack, tmp_path, kind):
             wait_for(lambda p=run: "the team is held" in p.log, explain=lambda p=run: p.log)
             assert not any(any(velocity) for _, velocity in leader.told + follower.told)
         else:
-            assert process.wait() == 0, process.log
+            assert process.wait() == 0, process.log + (run.log if run else "")
 
     assert "Stopped: follower, leader." in process.log
     assert leader.pose[0] > gap + 0.3

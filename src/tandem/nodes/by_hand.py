@@ -18,13 +18,14 @@ from tandem.errors import TandemError
 from tandem.nodes.base import BLOCKED, OK, TandemNode
 from tandem.nodes.commands import CommandSender
 from tandem.nodes.context import DISCOVERY
+from tandem.nodes.executables import OBEYING_NODES
 from tandem.nodes.messages import pose_of, velocity_of
 from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import name_of, publishing, sensor_qos, type_name
 from tandem.robots.hands import Hand
 from tandem.robots.motion import STILL, Velocity, relative, wrap
 from tandem.safety.stop_file import RELEASE
-from tandem.scenarios.drivers import DRIVERS, GUARDED, GuardParameters
+from tandem.scenarios.drivers import GUARDED, GuardParameters
 from tandem.settings import Settings
 
 PERIOD = 0.05
@@ -32,11 +33,10 @@ LISTENING, GREETING = 1.2, 0.4
 """Seconds in which to hear every node's status before publishing, and then to send only zero."""
 LEAST_COASTING, MOST_COASTING = 0.3, 2.0
 """Seconds of zero at the end, while the robot comes to rest."""
-_WHEELS = {one.EXECUTABLE for one in DRIVERS.values() if one is not GuardParameters}
 OBEYING = {
     "teleop": {"leader"},
     GUARDED: {GuardParameters.EXECUTABLE},
-    "cmd_vel": _WHEELS | {"simulator", "grid_simulator"},
+    "cmd_vel": {name for name in OBEYING_NODES if not name.endswith("guard")},
 }
 """The topics on which a robot may be driven, the best first, and the nodes that obey each."""
 

@@ -88,6 +88,8 @@ def serve(executable: str, make: Callable[..., Any] | None = None) -> None:
                 node.start_watchdog()
                 return node
 
-            import_with_ros("process.runner").run_alone(guarded, sys.argv, interrupted)
+            import_with_ros("process.runner").run_alone(
+                guarded, sys.argv, interrupted, gives_verdict=True
+            )
     except TandemError as error:
         sys.exit(f"error: {error}")

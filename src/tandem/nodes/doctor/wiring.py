@@ -77,7 +77,7 @@ def listen_for_commands(node: Node, topic: str) -> list[Velocity]:
 def check_senders(node: Node, topic: str, heard: list[Velocity]) -> Iterator[Finding]:
     """A publisher that is silent, as a stock robot's joystick node is, does no harm."""
     names = publishing(node, topic)
-    others = [name for name in names if name.rpartition("/")[2] not in NODES]
+    others = [name for name in names if name.rpartition("/")[2] not in (*NODES, "tandem_watchdog")]
     # Tandem's own nodes send zeros while they wait.
     if others and (any(map(any, heard)) if len(others) < len(names) else heard):
         text = f"{' or '.join(others)} is sending commands, so the robot would be held; end that"

@@ -38,9 +38,14 @@ def run_graph(
     return _spin(makers, [], interrupted, seconds, check)
 
 
-def run_alone(node: MakeNode, argv: Sequence[str], interrupted: threading.Event) -> None:
-    """Run one node, which takes its name and parameters from the ROS arguments in `argv`."""
-    _spin([node], argv, interrupted, math.inf, alone=True)
+def run_alone(
+    node: MakeNode, argv: Sequence[str], interrupted: threading.Event, gives_verdict: bool = False
+) -> None:
+    """Run one node, which takes its name and parameters from the ROS arguments in `argv`.
+
+    With `gives_verdict`, it tells the live page of a launch file why it ends the run.
+    """
+    _spin([node], argv, interrupted, math.inf, gives_verdict=gives_verdict)
 
 
 def maker(spec: NodeSpec) -> MakeNode:
@@ -62,9 +67,8 @@ def _spin(
     interrupted: threading.Event,
     seconds: float,
     check: Callable[[], object] = lambda: None,
-    alone: bool = False,
+    gives_verdict: bool = False,
 ) -> Result:
-    """A node that is `alone` tells the live page of a launch file why it ends the run."""
     nodes: list[TandemNode] = []
     with ExitStack() as cleanup:
         context = cleanup.enter_context(ros_context(argv))
@@ -88,9 +92,9 @@ def _spin(
                 try:
                     executor.spin_once(timeout_sec=0.05)
                 except TandemError as error:
-                    if alone:
+                    if gives_verdict:
                         verdict.publish(nodes[0], error)
                     raise
-            if alone and nodes and nodes[0].done and nodes[0].outcome().success is not None:
+            if gives_verdict and nodes and nodes[0].done and nodes[0].outcome().success is not None:
                 verdict.publish(nodes[0], nodes[0].outcome())
         return Result.joined([node.outcome() for node in nodes])

@@ -13,9 +13,9 @@ from tandem.follow.task.scene import follow_arena, follow_scene
 from tandem.follow.task.team import Lineup, Post, Team
 from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
+from tandem.follow.trial import check_fit_for_hardware
 from tandem.robots.robot_file import read_robot, shipped
 from tandem.robots.robot_type import RobotType
-from tandem.safety.trial import check_fit_for_hardware
 from tandem.scenarios.drivers import EpuckParameters
 from tandem.scenarios.follow.keys import FINE_TUNING, FollowRobot, FollowScenario, Training
 from tandem.scenarios.follow.nodes import follow_nodes
