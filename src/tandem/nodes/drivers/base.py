@@ -192,7 +192,8 @@ class DriverNode(TandemNode[Parameters]):
         connection.hold("settling", "")
         holds = connection.holds
         values = {"address": address, "connects": connection.connects, **self._details}
-        values["standing"] = bool(holds or connection.obstruction)
+        # A blocked robot is not standing: its leader would wait for it, and may be what blocks it.
+        values["standing"] = bool(holds)
         values[HELD] = self.stop.held
         if "scan" in holds:
             holds["scan"] += self._scan_advice()

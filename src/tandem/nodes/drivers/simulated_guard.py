@@ -44,6 +44,6 @@ class SimulatedGuardNode(TandemNode[SimulatedGuardParameters]):
         if cause := rival or self._guard.blindness:
             self.report(ERROR, f"stopped: {cause}", standing=True)
         elif self._guard.obstruction:
-            self.report(WARN, f"{BLOCKED}: {self._guard.obstruction}", standing=True)
+            self.report(WARN, f"{BLOCKED}: {self._guard.obstruction}")
         else:
             self.report(OK, "ready")

@@ -5,6 +5,7 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
+from tandem.nodes.executables import OBEYING_NODES
 from tandem.nodes.messages import SECOND, stamp_of
 
 HELD, ROBOTS = "held", "robots"
@@ -34,7 +35,7 @@ class Confirmations:
     @property
     def unconfirmed(self) -> list[str]:
         drivers = self._node.get_subscriptions_info_by_topic(self._kept_topic)
-        known = {one.node_namespace.strip("/") for one in drivers if one.node_name != "tandem_stop"}
+        known = {one.node_namespace.strip("/") for one in drivers if one.node_name in OBEYING_NODES}
         return sorted((self._expected | known) - self._held)
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
