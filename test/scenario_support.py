@@ -8,7 +8,9 @@ from tandem.scenarios.loading import load_scenario, resolve
 
 
 def nodes_of(name, changes=None, speed=0.0):
-    return graph.nodes_for(resolve(load_scenario(str(name), changes or {})).prepared(), speed)
+    resolved = resolve(load_scenario(str(name), changes or {}))
+    graph.drivers_for(resolved, 0.0)  # as a run does, before it solves anything
+    return graph.nodes_for(resolved.prepared(), speed)
 
 
 def run_nodes(specs):

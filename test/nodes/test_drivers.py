@@ -164,7 +164,7 @@ def test_a_commander_with_a_rival_sends_zero_for_other_peoples_drivers(bench):
         pressed = TwistStamped(twist=to_twist(Velocity(0.1)))
         bench.until(
             lambda: [c.twist.linear.x for c in commands if c.header.frame_id][-3:] == [speed] * 3,
-            lambda: (keys.publish(pressed), also()),
+            lambda: (keys.publish(pressed), also(), [bench.spin() for _ in range(8)]),
         )
 
     rival = bench.probe.create_publisher(TwistStamped, "/ada/cmd_vel", 1)

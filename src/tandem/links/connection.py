@@ -151,7 +151,8 @@ class Connection:
             self._crash = error
 
     def _use(self, link: Link) -> None:
-        ended, faults = threading.Event(), list[BaseException]()
+        ended = threading.Event()
+        faults = list[BaseException]()
         driving = threading.Thread(target=self._drive, args=(link, ended, faults), daemon=True)
         self._odometer.reconnected()
         try:

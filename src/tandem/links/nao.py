@@ -57,11 +57,14 @@ class NaoLink:
         self._options, self._released, self._ending = options, released, ending
         self._session = import_qi().Session()
         self._calls: list[Any] = []
-        self._velocity, self._sent, self._stops_owed = STILL, 0.0, 0
+        self._velocity = STILL
+        self._sent = 0.0
+        self._stops_owed = 0
         self._goal, self._order, self._pose, self._origin = np.zeros((4, 3))
         self._planned: deque[tuple[float, np.ndarray]] = deque()
         self._asked = 0.0
-        self._preparation, self.prepared = self._prepare(), False
+        self._preparation = self._prepare()
+        self.prepared = False
         self._step: Any = None
         try:
             with _as_link_error():
@@ -121,14 +124,19 @@ class NaoLink:
             return
         # The goal moves at the velocity asked for. That sets the mean speed even where the gait
         # cannot: a step backwards has a fixed length.
-        pose, wanted, before = self._pose, np.array(velocity), np.array(self._velocity)
-        left = self._goal - relative(self._origin, pose) + before * seconds if before.any() else 0
-        ends = np.sort([np.zeros(3), wanted * LEAD], axis=0)
-        self._goal, self._origin = np.clip(left + (wanted - before) * LEAD, *ends), pose
+        pose = self._pose
+        wanted = np.array(velocity)
+        before = np.array(self._velocity)
+        remaining = (
+            self._goal - relative(self._origin, pose) + before * seconds if before.any() else 0
+        )
+        bounds = np.sort([np.zeros(3), wanted * LEAD], axis=0)
+        self._goal = np.clip(remaining + (wanted - before) * LEAD, *bounds)
+        self._origin = pose
         beyond = self._goal - self._committed(seconds)
-        self._order = np.clip(beyond, *ends * (1 - NAO.delay / LEAD))
-        ahead, aside, turn = map(float, self._order)
-        arc = complex(ahead, aside) * np.exp(0.5j * turn) * np.sinc(turn / 2 / math.pi)
+        self._order = np.clip(beyond, *bounds * (1 - NAO.delay / LEAD))
+        ahead, left, turn = map(float, self._order)
+        arc = complex(ahead, left) * np.exp(0.5j * turn) * np.sinc(turn / 2 / math.pi)
         side_step = SIDE_STEP * abs(velocity.left) / NAO.side_speed
         gait = [
             ["MaxStepX", max(float(abs(velocity.forward) * STEP_PERIOD), 0.001)],
@@ -142,7 +150,8 @@ class NaoLink:
 
     def _committed(self, seconds: float) -> np.ndarray:
         """The way that recent goals have put into the preview. The last was sent `seconds` ago."""
-        now, pace = time.monotonic(), np.abs(self._velocity)
+        now = time.monotonic()
+        pace = np.abs(self._velocity)
         if self._velocity.forward < 0:
             pace[0] = NAO.max_speed
         self._planned.append((now, np.clip(self._order, -pace * seconds, pace * seconds)))

@@ -15,7 +15,8 @@ VELOCITY_WINDOW = 0.15
 
 class Odometer:
     def __init__(self, max_speed: float) -> None:
-        self._max_speed, self._pose = max_speed, np.zeros(3)
+        self._max_speed = max_speed
+        self._pose = np.zeros(3)
         self.reconnected()
 
     def reconnected(self) -> None:
@@ -25,7 +26,8 @@ class Odometer:
 
     def __call__(self, reading: Reading) -> Reading:
         """The reading with a continuous pose, and with a velocity."""
-        last, self._last = self._last or reading, reading
+        last = self._last or reading
+        self._last = reading
         step = relative(last.pose, reading.pose)
         # More than the robot can have moved is a garbled packet, or a reset by another program.
         if math.hypot(*step[:2]) < 2 * self._max_speed * (reading.taken - last.taken + 1):

@@ -35,7 +35,8 @@ class RobotinoLink:
         # Apart, so that a slow sensor never delays a stop.
         self._motors = http.client.HTTPConnection(address.place, address.port, LINK_TIMEOUT)
         self._sensors = http.client.HTTPConnection(address.place, address.port, COMMAND_TIMEOUT)
-        self._asked, self._bumper = 0.0, False
+        self._asked = 0.0
+        self._bumper = False
         self._send(STILL)
         self._bumper_read = self._driven - COMMAND_TIMEOUT
         self._motors.close()
@@ -80,7 +81,8 @@ class RobotinoLink:
 
     def _send(self, velocity: Velocity) -> None:
         _request(self._motors, "POST", "/data/omnidrive", list(map(float, velocity)))
-        self._velocity, self._driven = velocity, time.monotonic()
+        self._velocity = velocity
+        self._driven = time.monotonic()
 
     def _get(self, path: str, parse: Callable[[bytes], Value]) -> Value:
         reply = _request(self._sensors, "GET", path)

@@ -118,7 +118,8 @@ class TandemNode(Node, Generic[Parameters]):
     def _set_status(
         self, level: bytes, message: str, standing: bool, values: dict[str, object]
     ) -> None:
-        before, values = self._status, {STANDING.key: standing, **values}
+        before = self._status
+        values = {STANDING.key: standing, **values}
         self._status = DiagnosticStatus(
             level=level,
             name=self.get_fully_qualified_name(),
@@ -173,7 +174,9 @@ class Inbox:
 
     def take(self) -> list[tuple[bytes, dict[str, int]]]:
         """What has come since the last call: each message's bytes, and what DDS knows of it."""
-        handle, kind, taken = self.subscription.handle, self.subscription.msg_type, []
+        handle = self.subscription.handle
+        kind = self.subscription.msg_type
+        taken = []
         with handle:
             while message := handle.take_message(kind, True):
                 taken.append(message)
@@ -190,15 +193,18 @@ def _unheard(_message: object) -> None:
 class Silence:
     """How long it has been, on the steady clock, since something last arrived."""
 
-    STARTING = 5.0
+    FIRST_TIMEOUT = 5.0
     """Seconds allowed for the very first message, while nodes find each other."""
 
-    def __init__(self, patience: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._patience, self._clock, self._last = patience, clock, clock()
+    def __init__(self, timeout: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._timeout = timeout
+        self._clock = clock
+        self._last = clock()
         self.ever_heard = False
 
     def heard(self) -> None:
-        self._last, self.ever_heard = self._clock(), True
+        self._last = self._clock()
+        self.ever_heard = True
 
     @property
     def seconds(self) -> float:
@@ -206,4 +212,4 @@ class Silence:
 
     @property
     def too_long(self) -> bool:
-        return self.seconds > (self._patience if self.ever_heard else self.STARTING)
+        return self.seconds > (self._timeout if self.ever_heard else self.FIRST_TIMEOUT)

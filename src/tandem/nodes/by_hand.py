@@ -29,7 +29,7 @@ from tandem.scenarios.drivers import GUARDED, GuardParameters
 from tandem.settings import Settings
 
 PERIOD = 0.05
-LISTENING, GREETING = 1.2, 0.4
+LISTENING, SENDING_ZEROS = 1.2, 0.4
 """Seconds in which to hear every node's status before publishing, and then to send only zero."""
 LEAST_COASTING, MOST_COASTING = 0.3, 2.0
 """Seconds of zero at the end, while the robot comes to rest."""
@@ -63,8 +63,11 @@ class HandNode(TandemNode[Settings]):
         self._sender: CommandSender | None = None
         self._odometry: Odometry | None = None
         self._start: np.ndarray | None = None
-        self._began, self._found, self._turned = time.monotonic(), math.inf, 0.0
-        self._said, self.topic = "", ""
+        self._began = time.monotonic()
+        self._found = math.inf
+        self._turned = 0.0
+        self._said = ""
+        self.topic = ""
         self._phase: Callable[[float], None] = self._find
         self.every(PERIOD, self._tick)
 
@@ -86,10 +89,10 @@ class HandNode(TandemNode[Settings]):
     def _find(self, now: float) -> None:
         if not (found := self._obeying()):
             if now - self._began > DISCOVERY + LISTENING:
-                raise TandemError(self._nobody())
+                raise TandemError(self._no_subscriber_error())
             return
-        topic, taker = found
-        twist = taker.topic_type == type_name(Twist)
+        topic, subscriber = found
+        twist = subscriber.topic_type == type_name(Twist)
         if self._found == math.inf:
             self._found = now
             kind = Twist if twist else TwistStamped
@@ -104,13 +107,15 @@ class HandNode(TandemNode[Settings]):
                 "scenario set `leader: hand` and drive the leader"
             )
         self.destroy_subscription(self._others.subscription)
-        self.topic, self._taker, self._since = topic, name_of(taker), now
+        self.topic = topic
+        self._subscriber = name_of(subscriber)
+        self._since = now
         self._sender = CommandSender(self, topic, self._robot, twist)
-        self._phase = self._greet
+        self._phase = self._send_zeros
 
-    def _greet(self, now: float) -> None:
+    def _send_zeros(self, now: float) -> None:
         self._command(STILL)
-        if now - self._since > GREETING:
+        if now - self._since > SENDING_ZEROS:
             if self._hand.patient:  # what was typed meanwhile
                 self._hand.forget()
             self._start = self._odometry and pose_of(self._odometry.pose.pose)
@@ -119,8 +124,8 @@ class HandNode(TandemNode[Settings]):
     def _drive(self, now: float) -> None:
         if fault := self._sender and self._sender.rival:
             raise TandemError(fault)
-        if self._taker not in map(name_of, self.get_subscriptions_info_by_topic(self.topic)):
-            raise TandemError(f"{self._taker}, which drove {self._robot}, has ended")
+        if self._subscriber not in map(name_of, self.get_subscriptions_info_by_topic(self.topic)):
+            raise TandemError(f"{self._subscriber}, which drove {self._robot}, has ended")
         held = f"held until {RELEASE}" * self._stop.held
         if fault := next(filter(None, [held, *self._faults.values()]), ""):
             if not self._hand.patient:
@@ -154,7 +159,7 @@ class HandNode(TandemNode[Settings]):
                     return topic, one
         return None
 
-    def _nobody(self) -> str:
+    def _no_subscriber_error(self) -> str:
         topic = self.resolve_topic_name("cmd_vel")
         if others := self.get_subscriptions_info_by_topic(topic):
             return (

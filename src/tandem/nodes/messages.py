@@ -52,15 +52,19 @@ def frame_of(robot: str, link: str) -> str:
 
 
 def to_odometry(stamp: int, robot: str, pose: np.ndarray, velocity: Velocity) -> Odometry:
-    header, child = to_header(0, frame_of(robot, "odom")), frame_of(robot, "base_link")
+    header = to_header(0, frame_of(robot, "odom"))
+    child = frame_of(robot, "base_link")
     return refilled(Odometry(header=header, child_frame_id=child), stamp, pose, velocity)
 
 
 def refilled(odometry: Odometry, stamp: int, pose: np.ndarray, velocity: Velocity) -> Odometry:
     """The same message with new values, which is much quicker than a new one."""
-    time, place, twist = odometry.header.stamp, odometry.pose.pose, odometry.twist.twist
+    time = odometry.header.stamp
+    place = odometry.pose.pose
+    twist = odometry.twist.twist
     time.sec, time.nanosec = divmod(stamp, SECOND)
     place.position.x, place.position.y, yaw = map(float, pose)
-    place.orientation.z, place.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    place.orientation.z = math.sin(yaw / 2)
+    place.orientation.w = math.cos(yaw / 2)
     twist.linear.x, twist.linear.y, twist.angular.z = map(float, velocity)
     return odometry

@@ -35,6 +35,8 @@ FASTER, MOST_FASTER = 1.25, 10
 
 
 class Hand(Protocol):
+    """A source of manual commands."""
+
     patient: bool
     """It waits while the robot is stopped. If not, that ends it."""
 
@@ -49,7 +51,9 @@ class Nudge:
     patient = False
 
     def __init__(self, velocity: Velocity, seconds: float) -> None:
-        self._velocity, self._seconds, self._until = velocity, seconds, math.inf
+        self._velocity = velocity
+        self._seconds = seconds
+        self._until = math.inf
 
     def velocity(self, now: float) -> Velocity | None:
         self._until = min(self._until, now + self._seconds)
@@ -65,15 +69,20 @@ class Keys:
     patient = True
 
     def __init__(self, descriptor: int, speed: float, turn_rate: float) -> None:
-        self._descriptor, self._full = descriptor, (speed, speed, turn_rate)
-        self._key, self._until, self._faster, self._ended = "", -math.inf, 0, False
+        self._descriptor = descriptor
+        self._full = (speed, speed, turn_rate)
+        self._key = ""
+        self._until = -math.inf
+        self._faster = 0
+        self._ended = False
 
     def velocity(self, now: float) -> Velocity | None:
         for key in self._pressed():
             self._faster += (key in "+=") - (key == "-")
             self._faster = min(max(self._faster, -MOST_FASTER), MOST_FASTER)
             repeated = key == self._key and now < self._until
-            self._key, self._until = key, now + (NEXT_REPEAT if repeated else FIRST_REPEAT)
+            self._key = key
+            self._until = now + (NEXT_REPEAT if repeated else FIRST_REPEAT)
         if self._ended:
             return None
         if self._key not in KEYS or now >= self._until:

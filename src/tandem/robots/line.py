@@ -30,7 +30,8 @@ class LineFollower:
 
     def __init__(self) -> None:
         self._trail: deque[np.ndarray] = deque(maxlen=TRAIL_POINTS)
-        self._offset, self._seen_at = 0.0, np.full(3, math.inf)
+        self._offset = 0.0
+        self._seen_at = np.full(3, math.inf)
 
     def command(self, floor: Sequence[int], pose: np.ndarray, speed: float) -> Velocity | None:
         """None once the line is lost. `pose` is by odometry."""

@@ -28,7 +28,8 @@ def wrap(angle: np.ndarray) -> np.ndarray:
 def relative(origin: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """`pose` as seen from `origin`: ahead, to the left, and turned by."""
     east, north = pose[..., 0] - origin[..., 0], pose[..., 1] - origin[..., 1]
-    cos, sin = np.cos(origin[..., 2]), np.sin(origin[..., 2])
+    cos = np.cos(origin[..., 2])
+    sin = np.sin(origin[..., 2])
     turned = wrap(pose[..., 2] - origin[..., 2])
     return np.stack([cos * east + sin * north, cos * north - sin * east, turned], axis=-1)
 
@@ -49,13 +50,15 @@ def advance(
     travel = command * span + (velocity - command) * motor_lag * (1 - remaining)
     ahead, turn = travel[..., 0], travel[..., -1]
     left = travel[..., 1] if travel.shape[-1] == 3 else 0.0
-    cos, sin = np.cos(pose[..., 2] + turn / 2), np.sin(pose[..., 2] + turn / 2)
+    cos = np.cos(pose[..., 2] + turn / 2)
+    sin = np.sin(pose[..., 2] + turn / 2)
     moved = np.stack([ahead * cos - left * sin, ahead * sin + left * cos, turn], axis=-1)
     return pose + moved, command + (velocity - command) * remaining
 
 
 def compose(origin: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """The pose that appears as `seen` from `origin`: the inverse of `relative`."""
-    cos, sin = np.cos(origin[..., 2]), np.sin(origin[..., 2])
+    cos = np.cos(origin[..., 2])
+    sin = np.sin(origin[..., 2])
     ahead, left, turned = np.moveaxis(seen, -1, 0)
     return origin + np.stack([cos * ahead - sin * left, sin * ahead + cos * left, turned], axis=-1)

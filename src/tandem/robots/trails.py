@@ -11,8 +11,11 @@ class Trails:
     """Every robot's [x, y] at the same, evenly spaced steps. A long run keeps every n-th step."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._names, self._points = names, np.zeros((MAX_POINTS, len(names), 2))
-        self._steps, self._kept, self._stride = 0, 0, 1
+        self._names = names
+        self._points = np.zeros((MAX_POINTS, len(names), 2))
+        self._steps = 0
+        self._kept = 0
+        self._stride = 1
 
     def add(self, poses: np.ndarray) -> None:
         if self._steps % self._stride == 0:

@@ -12,9 +12,14 @@ WINDOW = 4.0
 SLIP = 0.35
 """The share of any motion by which they may differ."""
 TURN_TOLERANCE = 0.4
+"""Radians."""
+LEAST_TURN = 0.03
+"""Radians that count as motion."""
 PERSISTENCE = 0.5
 """Seconds that a disagreement must last, so that a stray pose is none."""
-FRESH, AT_REST = 0.5, 1.0
+MAX_ODOMETRY_AGE = 0.5
+AT_REST = 1.0
+"""Seconds without motion after which a robot may have been carried."""
 
 
 class Agreement:
@@ -25,27 +30,30 @@ class Agreement:
 
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
-        self._odometry, self._moved_from = np.zeros(3), np.zeros(3)
+        self._odometry = np.zeros(3)
+        self._moved_from = np.zeros(3)
         self._heard = self._moved = -math.inf
         self._pairs: deque[tuple[float, np.ndarray]] = deque()
         self._agreed = 0.0
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         self._pairs.clear()
 
     def add_odometry(self, pose: np.ndarray, now: float) -> None:
-        if now - self._heard > FRESH:  # what the robot did meanwhile may not have been counted
-            self.forget()
+        if (
+            now - self._heard > MAX_ODOMETRY_AGE
+        ):  # what the robot did meanwhile may not have been counted
+            self.reset()
         self._odometry, self._heard = pose, now
         ahead, left, turned = relative(self._moved_from, pose)
-        if math.hypot(ahead, left) > self._tolerance / 20 or abs(turned) > 0.03:
+        if math.hypot(ahead, left) > self._tolerance / 20 or abs(turned) > LEAST_TURN:
             self._moved_from, self._moved = pose, now
 
     def add_tracked(self, pose: np.ndarray, now: float) -> str | None:
         """Returns how the two disagree, if they do."""
         pair = np.array([self._odometry, pose])
-        if now - self._moved > AT_REST or now - self._heard > FRESH:
-            self.forget()
+        if now - self._moved > AT_REST or now - self._heard > MAX_ODOMETRY_AGE:
+            self.reset()
         while self._pairs and now - self._pairs[0][0] > WINDOW:
             self._pairs.popleft()
         if self._pairs:  # yaw is kept unwrapped, since a robot can turn right round in a window

@@ -56,7 +56,8 @@ class StopFile:
 
     def changed(self) -> bool:
         """Whether anyone has stopped or released since the last call."""
-        before, self._text = self._text, self._read()
+        before = self._text
+        self._text = self._read()
         return before != self._text
 
     def _read(self) -> bytes:

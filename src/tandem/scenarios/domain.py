@@ -62,7 +62,8 @@ def claim_for_simulation(holder: str) -> tuple[Claim, str]:
 
     It is the user's own. Only where they have chosen none may it be a private one instead.
     """
-    domain, advice = ros_domain(), "end that, or give each simulation its own ROS_DOMAIN_ID"
+    domain = ros_domain()
+    advice = "end that, or give each simulation its own ROS_DOMAIN_ID"
     try:
         return Claim(f"ROS domain {domain}", holder, advice), domain
     except TakenError:

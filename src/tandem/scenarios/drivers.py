@@ -79,7 +79,8 @@ class DriverParameters(HeldStart):
 
 
 class EpuckParameters(DriverParameters):
-    EXECUTABLE, URLS = "epuck_driver", urls.EPUCK_URLS
+    EXECUTABLE = "epuck_driver"
+    URLS = urls.EPUCK_URLS
 
     robot: Named = EPUCK
     camera: bool = True
@@ -129,7 +130,8 @@ class EpuckParameters(DriverParameters):
 
 
 class RobotinoParameters(DriverParameters):
-    EXECUTABLE, URLS = "robotino_driver", urls.ROBOTINO_URLS
+    EXECUTABLE = "robotino_driver"
+    URLS = urls.ROBOTINO_URLS
 
     robot: Named = ROBOTINO
     max_speed: float = Field(ROBOTINO.max_speed, gt=0, le=1.0)
@@ -151,7 +153,8 @@ class RobotinoParameters(DriverParameters):
 
 
 class NaoParameters(DriverParameters, NaoOptions):
-    EXECUTABLE, URLS = "nao_driver", urls.NAO_URLS
+    EXECUTABLE = "nao_driver"
+    URLS = urls.NAO_URLS
 
     robot: Named = shipped("nao")
 

@@ -9,7 +9,7 @@ from tandem.errors import TandemError, suggest
 from tandem.missions.tasks import SHIPPED as GRID_TASKS
 from tandem.scenarios.follow.keys import FollowScenario
 from tandem.scenarios.follow.resolved import resolve_follow
-from tandem.scenarios.idle import check_effect
+from tandem.scenarios.ignored import check_effect
 from tandem.scenarios.mission.keys import GridScenario
 from tandem.scenarios.mission.resolved import ResolvedMission
 from tandem.scenarios.resolved import Resolved

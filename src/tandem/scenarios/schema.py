@@ -33,8 +33,8 @@ def topic_name(name: str) -> str:
 TopicName = Annotated[str, AfterValidator(topic_name)]
 
 
-class Idle(NamedTuple):
-    """A setting, or a section, that a scenario would not heed."""
+class Ignored(NamedTuple):
+    """A setting, or a section, that a scenario would ignore."""
 
     key: str
     why: str
@@ -76,19 +76,19 @@ class Robot(Settings):
         """Its type, less what this robot lacks."""
         return body if self.lidar else body.model_copy(update={"lidar": None})
 
-    def idle(self, scenario: "Scenario") -> Iterator[Idle]:
+    def ignored(self, scenario: "Scenario") -> Iterator[Ignored]:
         own = f"robots.{self.name}"
         for key in ("odom_topic", "scan_topic") if scenario.has_simulator else ():
-            yield Idle(f"{own}.{key}", "in Tandem's own simulators", True)
+            yield Ignored(f"{own}.{key}", "in Tandem's own simulators", True)
         if not scenario.real:
             for key in *self.DRIVER_KEYS, "remote":
-                yield Idle(f"{own}.{key}", "in a simulation, only on real robots", True)
+                yield Ignored(f"{own}.{key}", "in a simulation, only on real robots", True)
         elif self.remote:
             for key in self.DRIVER_KEYS:
-                yield Idle(f"{own}.{key}", "with remote, whose driver you start yourself", True)
+                yield Ignored(f"{own}.{key}", "with remote, whose driver you start yourself", True)
         else:
             for key in "address", "twist", "held", "began", "odom_topic", "scan_topic":
-                yield Idle(f"{own}.driver.{key}", "there, since the scenario sets it")
+                yield Ignored(f"{own}.driver.{key}", "there, since the scenario sets it")
 
 
 class Scenario(Settings):
@@ -186,13 +186,13 @@ class Scenario(Settings):
         """The scenario with its relative paths taken from `folder`, where its file lies."""
         return self
 
-    def idle(self) -> Iterator[Idle]:
+    def ignored(self) -> Iterator[Ignored]:
         """What would have no effect, whether or not it is given."""
         if self.backend != "coppeliasim":
-            yield Idle("coppeliasim", f"on backend {self.backend}, only on coppeliasim", True)
+            yield Ignored("coppeliasim", f"on backend {self.backend}, only on coppeliasim", True)
         if self.backend != "external":
-            yield Idle("simulated", f"on backend {self.backend}, only on external", True)
+            yield Ignored("simulated", f"on backend {self.backend}, only on external", True)
         if not self.has_simulator:
-            yield Idle("speed", f"on backend {self.backend}, which runs in real time")
+            yield Ignored("speed", f"on backend {self.backend}, which runs in real time")
         if not self.recorded:
-            yield Idle("record_limit_mb", "without a recording", True)
+            yield Ignored("record_limit_mb", "without a recording", True)

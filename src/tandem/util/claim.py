@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from tandem.errors import TandemError
 
-_PATIENCE = 1.0
+_TIMEOUT = 1.0
 
 
 class TakenError(TandemError):
@@ -35,7 +35,7 @@ class Claim:
             with self._socket:
                 if error.errno != errno.EADDRINUSE:
                     raise
-                self._socket.settimeout(_PATIENCE)
+                self._socket.settimeout(_TIMEOUT)
                 self._socket.connect_ex(place)
                 owner = self._swap_names(self._socket)
             raise TakenError(f"{thing} is in use by {owner}; {advice}") from None
@@ -52,13 +52,13 @@ class Claim:
     def close(self) -> None:
         with self._socket, suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-            self._thread.join(2 * _PATIENCE)
+            self._thread.join(2 * _TIMEOUT)
 
     def _answer(self) -> None:
         with suppress(OSError):
             while True:
                 with self._socket.accept()[0] as caller:
-                    caller.settimeout(_PATIENCE)
+                    caller.settimeout(_TIMEOUT)
                     self._rival = self._swap_names(caller)
 
     def _swap_names(self, other: socket.socket) -> str:

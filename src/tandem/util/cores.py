@@ -1,4 +1,4 @@
-"""How much of the computer is ours."""
+"""The number of processor cores to use."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""How a long step is getting on."""
+"""Progress bars."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Python that the user names as FILE.py:NAME, and its faults told by file and line."""
+"""Python that the user names as FILE.py:NAME, with errors that name its file and line."""
 
 import functools
 import re
@@ -48,7 +48,8 @@ class UserCode(NamedTuple):
         try:
             yield
         except (Exception, SystemExit) as error:
-            own, syntax = str(self.file.resolve()), isinstance(error, SyntaxError)
+            own = str(self.file.resolve())
+            syntax = isinstance(error, SyntaxError)
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == own]
             if isinstance(error, SyntaxError) and error.filename == own:
@@ -63,7 +64,8 @@ class UserCode(NamedTuple):
 @functools.cache
 def _module(file: Path, written: int) -> ModuleType:
     module = ModuleType(f"tandem_user_{file.stem}")
-    module.__file__, sys.modules[module.__name__] = str(file), module
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     # Cached bytecode would hide an edit made within a second of the last run.

@@ -15,7 +15,8 @@ STOPPED = (0, 0)
 
 class Wheels:
     def __init__(self, body: RobotType) -> None:
-        self._step, self._axle = 2 * math.pi * body.axle.radius / STEPS_PER_TURN, body.axle.axle
+        self._step = 2 * math.pi * body.axle.radius / STEPS_PER_TURN
+        self._axle = body.axle.axle
         self._counters: tuple[int, ...] | None = None
         self._pose = np.zeros(3)
 
@@ -28,7 +29,8 @@ class Wheels:
 
     def pose(self, counters: tuple[int, ...]) -> np.ndarray:
         """Where these 16-bit step counters, which wrap, say that the robot has got to."""
-        before, self._counters = self._counters or counters, counters
+        before = self._counters or counters
+        self._counters = counters
         left, right = ((np.subtract(counters, before) + 2**15) % 2**16 - 2**15) * self._step
         distance, turn = (left + right) / 2, (right - left) / self._axle
         chord = distance * np.sinc(turn / 2 / math.pi)

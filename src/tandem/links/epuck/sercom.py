@@ -31,7 +31,8 @@ class SercomLink:
     """An image occupies the line for 0.28 s, so one is taken only while `wants_image` says so."""
 
     def __init__(self, address: Address, body: RobotType, wants_image: Callable[[], bool]) -> None:
-        self._wheels, self._wants_image = Wheels(body), wants_image
+        self._wheels = Wheels(body)
+        self._wants_image = wants_image
         try:
             self._port = serial.Serial(
                 address.place, 115200, timeout=0.1, write_timeout=LINK_TIMEOUT, exclusive=True
@@ -39,7 +40,9 @@ class SercomLink:
         except serial.SerialException as error:
             raise LinkError(os.strerror(error.errno) if error.errno else str(error)) from error
         self._writing = threading.Lock()
-        self._rates, self._sent, self._taken = STOPPED, 0.0, 0.0
+        self._rates = STOPPED
+        self._sent = 0.0
+        self._taken = 0.0
         self._window: Window | None = None
         self._in_image = False
         try:
@@ -53,7 +56,8 @@ class SercomLink:
         due = rates != self._rates or time.monotonic() - self._sent > REPEAT
         # While it sends an image the robot reads nothing, and its small buffer would overflow.
         if due and (not self._in_image or rates == STOPPED != self._rates):
-            self._rates, self._sent = rates, time.monotonic()
+            self._rates = rates
+            self._sent = time.monotonic()
             self._write(SET_SPEEDS + struct.pack("<2h", *rates) + END)
 
     def read(self) -> Reading:
@@ -80,7 +84,8 @@ class SercomLink:
             self._port.read_until(b"s\r\n")
 
     def _synchronise(self) -> None:
-        deadline, heard = time.monotonic() + LINK_TIMEOUT, b""
+        deadline = time.monotonic() + LINK_TIMEOUT
+        heard = b""
         while not heard.endswith(b"s\r\n"):
             if time.monotonic() > deadline:
                 raise LinkError("the robot does not answer 'S' with 's'")

@@ -17,6 +17,10 @@ WIDTH, HEIGHT, _ = WIFI
 IMAGE, SENSORS, NOTHING = 1, 2, 3
 """Packet ids. The first two are also the bits that ask for them."""
 SIZES = {IMAGE: 2 * WIDTH * HEIGHT, SENSORS: 104, NOTHING: 0}
+STEPS_AT, BATTERY_AT, FLOOR_AT = 79, 83, 90
+"""Byte offsets in a packet of sensors."""
+COUNTS_PER_VOLT = 819.2
+SET_ACTUATORS = 0x80
 PAUSE = 0.01
 """Seconds from the robot's taking a command to the first byte of that cycle."""
 REPEAT = 0.5
@@ -25,7 +29,8 @@ REPEAT = 0.5
 
 class WifiLink:
     def __init__(self, address: Address, body: RobotType, camera: bool) -> None:
-        self._wheels, self._request = Wheels(body), SENSORS | (IMAGE if camera else 0)
+        self._wheels = Wheels(body)
+        self._request = SENSORS | (IMAGE if camera else 0)
         self._socket = socket.create_connection((address.place, address.port), LINK_TIMEOUT)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._stream = self._socket.makefile("rb")
@@ -48,14 +53,16 @@ class WifiLink:
             self._cycle()
         taken = self._began or 0.0
         packets = self._cycle()
-        sensors, image = packets[SENSORS], packets.get(IMAGE)
+        sensors = packets[SENSORS]
+        image = packets.get(IMAGE)
+        (battery,) = struct.unpack_from("<H", sensors, BATTERY_AT)
         return Reading(
             taken,
-            self._wheels.pose(struct.unpack_from("<2H", sensors, 79)),
+            self._wheels.pose(struct.unpack_from("<2H", sensors, STEPS_AT)),
             image=from_rgb565(image, WIDTH, HEIGHT) if image else None,
             window=WIFI,
-            floor=struct.unpack_from("<3H", sensors, 90),
-            details={"battery_volts": f"{struct.unpack_from('<H', sensors, 83)[0] / 819.2:.2f}"},
+            floor=struct.unpack_from("<3H", sensors, FLOOR_AT),
+            details={"battery_volts": f"{battery / COUNTS_PER_VOLT:.2f}"},
         )
 
     def close(self) -> None:
@@ -64,20 +71,22 @@ class WifiLink:
             # The robot takes commands only between its sends, so it must be read to the end.
             cycle = sum(1 + SIZES[kind] for kind in (IMAGE, SENSORS) if kind & self._request)
             left, deadline = (len(self._waiting) + 2) * cycle, time.monotonic() + 1.5
-            while left > 0 and (patience := deadline - time.monotonic()) > 0:
-                self._socket.settimeout(patience)
+            while left > 0 and (remaining := deadline - time.monotonic()) > 0:
+                self._socket.settimeout(remaining)
                 left -= len(self._socket.recv(cycle)) or left
 
     def _send(self, rates: tuple[int, int]) -> None:
-        self._rates, self._sent = rates, time.monotonic()
+        self._rates = rates
+        self._sent = time.monotonic()
         self._waiting.append(self._sent)
-        self._socket.sendall(struct.pack("<3B2h14x", 0x80, self._request, 0, *rates))
+        self._socket.sendall(struct.pack("<3B2h14x", SET_ACTUATORS, self._request, 0, *rates))
 
     def _cycle(self) -> dict[int, bytes]:
         packets: dict[int, bytes] = {}
         deadline = time.monotonic() + LINK_TIMEOUT
         while SENSORS not in packets:
-            kind, arrived = self._take(1)[0], time.monotonic()
+            kind = self._take(1)[0]
+            arrived = time.monotonic()
             if kind not in SIZES:
                 raise LinkError(f"the stream is garbled: no packet starts with {kind:#04x}")
             if arrived > deadline:

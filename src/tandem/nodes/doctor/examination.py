@@ -81,7 +81,8 @@ class _Examination:
         self._topics = [one for robot, _ in resolved.commanded for one in self._topics_of(robot)]
 
     def run(self, seconds: float) -> Iterator[Finding]:
-        node, commanded = self._node, self._resolved.commanded
+        node = self._node
+        commanded = self._resolved.commanded
         lidars = {
             robot.name: LidarCheck(node, robot.name, robot.topic(robot.scan_topic), body)
             for robot, body in commanded
@@ -166,7 +167,8 @@ class _Examination:
 
     def _check_guards(self) -> Iterator[Finding]:
         for robot, _ in self._resolved.commanded:
-            driver, odom = self._drivers.get(robot.name), robot.topic(robot.odom_topic)
+            driver = self._drivers.get(robot.name)
+            odom = robot.topic(robot.odom_topic)
             if isinstance(driver, GuardParameters) and (
                 fault := why_guard_is_misplaced(self._node, robot.name, driver, odom)
             ):
@@ -187,7 +189,8 @@ class _Examination:
                     footage.lens = _lens_from(robot.calibration) or footage.lens
                 yield from check_camera(robot.name, footage, follower.task, follower.policy)
         if tracker := self._scenario.tracker:
-            footage, default = self.cameras[OVERHEAD], self._resolved.default_arena
+            footage = self.cameras[OVERHEAD]
+            default = self._resolved.default_arena
             footage.lens = _lens_from(tracker.calibration) or footage.lens
             arena = read_arena(Path(tracker.arena)) if tracker.arena else default
             names = [marker.name for marker in default.robots]

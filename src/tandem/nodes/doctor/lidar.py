@@ -64,7 +64,8 @@ class LidarCheck:
         self._last = scan
 
     def _mount(self, scan: LaserScan, leader: Leader | None) -> tuple[bool, str]:
-        body, mount = self._body, self._body.lidar
+        body = self._body
+        mount = self._body.lidar
         assert mount
         points = obstacles_among(points_of(scan, body), body) @ [1, 1j]
         if not len(points):

@@ -88,7 +88,8 @@ def check_senders(node: Node, topic: str, heard: list[Velocity]) -> Iterator[Fin
 
 def listen(node: Node, images: Topic) -> Footage:
     """Footage that fills while the node spins."""
-    footage, camera = Footage(), images.name.removesuffix("/compressed").rpartition("/")[0]
+    footage = Footage()
+    camera = images.name.removesuffix("/compressed").rpartition("/")[0]
 
     def on_image(image: Image | CompressedImage) -> None:
         try:
@@ -108,5 +109,6 @@ def listen(node: Node, images: Topic) -> Footage:
 
 
 def image_topic(raw: str, compressed: bool) -> Topic:
-    name, kind = raw + "/compressed" * compressed, CompressedImage
+    name = raw + "/compressed" * compressed
+    kind = CompressedImage
     return Topic(name, kind if compressed else Image, subscribes=sensor_qos(False))

@@ -19,7 +19,7 @@ from tandem.nodes.messages import SECOND, to_odometry
 from tandem.nodes.scans import on_scans
 from tandem.nodes.stopping.confirmation import HELD
 from tandem.nodes.stopping.hold import Stop
-from tandem.nodes.stopping.kept import Keeper
+from tandem.nodes.stopping.kept import StopKeeper
 from tandem.nodes.topics import RELIABLE, process_of, publishing
 from tandem.robots.motion import STILL, Velocity
 from tandem.safety.obstacles import MAX_SCAN_AGE
@@ -59,6 +59,11 @@ class DriverNode(TandemNode[Parameters]):
         return self.settings.twist
 
     @property
+    def takes_commands(self) -> bool:
+        """Whether its robot has answered, and all else is ready."""
+        return self._commands is not None
+
+    @property
     def address(self) -> str:
         """Where the robot is reached, whatever the namespace."""
         return self.settings.address
@@ -74,7 +79,7 @@ class DriverNode(TandemNode[Parameters]):
         self.connection.hold("settling", "starting")
         self.stop = Stop(self, self._stopped, given)
         self._stopped(self.stop.held)
-        Keeper(self)
+        StopKeeper(self)
         self.create_subscription(Bool, "pushing", self._on_pushing, RELIABLE)
         if given.body.lidar:
             on_scans(self, given.scan_topic, given.body, self._on_scan)
@@ -123,7 +128,7 @@ class DriverNode(TandemNode[Parameters]):
         return f" on {topic}; {self._late_scan or advice}"
 
     def _on_command(self, velocity: Velocity, stamp: int) -> None:
-        self._look_around()
+        self._check_graph()
         # An answer to a reading cannot be younger than that, and a slow link takes 0.4 s for one.
         since = dict(self._published.copy()).get(stamp, stamp)
         self.connection.command(velocity, (time.time_ns() - since) / SECOND if stamp else 0.0)
@@ -135,9 +140,10 @@ class DriverNode(TandemNode[Parameters]):
             self.connection.hold("stuck", "")
             self.released()
 
-    def _look_around(self) -> None:
+    def _check_graph(self) -> None:
         """Hold for whatever in the ROS domain makes commands doubtful."""
-        hold, name = self.connection.hold, self.get_fully_qualified_name()
+        hold = self.connection.hold
+        name = self.get_fully_qualified_name()
         # Its robots have the same names, so the commands meant for them would arrive here.
         reason = "a simulator publishes /clock; end it, or give it another ROS_DOMAIN_ID"
         hold("clock", reason if self._simulated() else "")
@@ -162,13 +168,15 @@ class DriverNode(TandemNode[Parameters]):
         now = time.time_ns()
         stamp = now - round((time.monotonic() - reading.taken) * SECOND)
         self._published.append((stamp, now))
-        velocity, self._details = reading.velocity or STILL, dict(reading.details)
+        velocity = reading.velocity or STILL
+        self._details = dict(reading.details)
         if self._odometry:
             self._odometry.publish(to_odometry(stamp, self.robot, reading.pose, velocity))
         self.sensed(reading, stamp)
 
     def _watch(self) -> None:
-        connection, address = self.connection, self.settings.address
+        connection = self.connection
+        address = self.settings.address
         connection.check()
         if rival := self._claim.take_rival():
             connection.hold("claim", f"{rival} tried to use this robot too")
@@ -188,7 +196,7 @@ class DriverNode(TandemNode[Parameters]):
             self._commands = CommandReceiver(
                 self, self.COMMANDS, self.takes_twist, self._on_command
             )
-        self._look_around()
+        self._check_graph()
         connection.hold("settling", "")
         holds = connection.holds
         values = {"address": address, "connects": connection.connects, **self._details}

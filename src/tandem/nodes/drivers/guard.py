@@ -34,7 +34,8 @@ class TopicLink:
 
     def sense(self, odometry: Odometry) -> None:
         if not self._readings.full():
-            pose, velocity = pose_of(odometry.pose.pose), velocity_of(odometry.twist.twist)
+            pose = pose_of(odometry.pose.pose)
+            velocity = velocity_of(odometry.twist.twist)
             self._readings.put(Reading(time.monotonic(), pose, velocity))
 
     def drive(self, velocity: Velocity) -> None:

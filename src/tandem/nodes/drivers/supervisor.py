@@ -34,7 +34,7 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
             on_odom, on_pose = (functools.partial(on, name) for on in (self._odom, self._pose))
             self.create_subscription(Odometry, f"/{name}/odom", on_odom, sensor_qos(False, 1))
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, sensor_qos(False, 1))
-        self.every(0.2, self._tell)
+        self.every(0.2, self._report)
 
     def outcome(self) -> Result:
         faults = [self._fault, self._missing_drivers()]
@@ -58,7 +58,7 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
             return
         self._fault = ""
         for agreement in self._agreements.values():
-            agreement.forget()
+            agreement.reset()
 
     def _odom(self, name: str, odometry: Odometry) -> None:
         self._agreements[name].add_odometry(pose_of(odometry.pose.pose), time.monotonic())
@@ -68,16 +68,19 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         if fault and not self._stop.held:
             self._fault = f"{name}: {fault}"
             self._hold(True)
-            self._tell()
+            self._report()
 
-    def _tell(self) -> None:
+    def _report(self) -> None:
         if self._fault:
-            level, message = ERROR, f"stopped the team, until {RELEASE}: {self._fault}"
+            level = ERROR
+            message = f"stopped the team, until {RELEASE}: {self._fault}"
         elif missing := self._missing_drivers():
             level, message = WARN, missing
         elif self._stop.held:
-            level, message = WARN, f"the team is held; when the floor is clear, run {RELEASE}"
+            level = WARN
+            message = f"the team is held; when the floor is clear, run {RELEASE}"
         else:
-            level, message = OK, "released"
+            level = OK
+            message = "released"
         values: dict[str, Any] = {ROBOTS: " ".join(self.settings.robots)}
         self.report(level, message, **values)

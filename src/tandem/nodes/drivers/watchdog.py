@@ -74,13 +74,15 @@ class Watchdog:
 
 def _driver_failed() -> bool:
     """Wait until the driver says goodbye, freezes or dies."""
-    last, silence = STANDING, 0.0
+    last = STANDING
+    silence = 0.0
     # Counted, not timed: if the whole computer stalls, the driver has not been silent for us.
     while silence < TIMEOUTS[last]:
         if not select.select([sys.stdin], [], [], BEAT)[0]:
             silence += BEAT
             continue
-        last, silence = os.read(sys.stdin.fileno(), 4096)[-1:], 0.0
+        last = os.read(sys.stdin.fileno(), 4096)[-1:]
+        silence = 0.0
         if last not in TIMEOUTS:
             return last != GOODBYE
     return True

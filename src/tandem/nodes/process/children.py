@@ -95,7 +95,7 @@ def _be_a_child(executable: str) -> None:
         node = node_class(executable)(**options)
 
         def tell_the_parent() -> None:
-            if node.connection.answered:
+            if node.takes_commands:
                 telling.cancel()
                 with suppress(OSError):
                     os.write(0, b"!")

@@ -18,7 +18,7 @@ from tandem.nodes.watching import verdict
 from tandem.scenarios.result import Result
 from tandem.scenarios.spec import NodeSpec
 
-LAST_WORDS = 0.1
+LAST_COMMAND_DELAY = 0.1
 """Seconds for the zero commands that nodes send as they close to reach their drivers."""
 
 MakeNode = Callable[..., TandemNode]
@@ -75,7 +75,7 @@ def _spin(
         executor = SingleThreadedExecutor(context=context)
         cleanup.callback(executor.shutdown)
         with ExitStack() as finishing, ExitStack() as closing:
-            closing.callback(time.sleep, LAST_WORDS)
+            closing.callback(time.sleep, LAST_COMMAND_DELAY)
             for make in makers:
                 if interrupted.is_set():
                     break

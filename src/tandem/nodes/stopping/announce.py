@@ -63,13 +63,15 @@ class TeamStop:
 def stop() -> Announcement:
     """It is said over and over, to reach each node as soon as that is found."""
     with lone_node("tandem_stop") as node:
-        words = {node.create_publisher(Bool, to, LATCHED): Bool(data=True) for to in (KEPT, STOP)}
+        messages = {
+            node.create_publisher(Bool, to, LATCHED): Bool(data=True) for to in (KEPT, STOP)
+        }
         confirmations = Confirmations(node, KEPT)
-        node.create_timer(0.05, lambda: _say(words))
-        _say(words)
+        node.create_timer(0.05, lambda: _publish(messages))
+        _publish(messages)
         spin_for(node, DISCOVERY)
         spin_for(node, CONFIRMATION_TIMEOUT, until=lambda: not confirmations.unconfirmed)
-        heard_by = _conclude(node, True, words)
+        heard_by = _conclude(node, True, messages)
         return Announcement(heard_by, confirmations.confirmed, confirmations.unconfirmed)
 
 
@@ -86,7 +88,7 @@ def release(file: StopFile) -> Announcement:
         node.create_subscription(String, NAMED, names.append, _FROM_EVERY_DRIVER)
         node.create_subscription(Bool, KEPT, newer.append, RELIABLE)
         spin_for(node, DISCOVERY)
-        if (file.changed() and file.held) or any(word.data for word in newer):
+        if (file.changed() and file.held) or any(stop.data for stop in newer):
             raise TandemError(
                 "a `tandem stop` came while this release was under way, so the robots stay "
                 f"stopped; when the floor is clear, run {RELEASE} again"
@@ -95,15 +97,15 @@ def release(file: StopFile) -> Announcement:
         return Announcement(_conclude(node, False, {ended: kept, released: Bool(data=False)}))
 
 
-def _say(words: Mapping[Publisher, Any]) -> None:
-    for publisher, word in words.items():
-        publisher.publish(word)
+def _publish(messages: Mapping[Publisher, Any]) -> None:
+    for publisher, message in messages.items():
+        publisher.publish(message)
 
 
-def _conclude(node: Node, held: bool, words: Mapping[Publisher, Any]) -> list[str]:
+def _conclude(node: Node, held: bool, messages: Mapping[Publisher, Any]) -> list[str]:
     keep_stop(held)
-    _say(words)
-    for publisher in words:
+    _publish(messages)
+    for publisher in messages:
         publisher.wait_for_all_acked(Duration(seconds=1))
     hearing = node.get_subscriptions_info_by_topic(STOP)
     return sorted({name_of(one) for one in hearing if one.node_name not in ONLOOKERS})

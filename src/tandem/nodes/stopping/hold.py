@@ -17,7 +17,7 @@ STOP = "/stop"
 WITHDRAWN = "/stop/withdrawn"
 """The two times between which a node said a stop that has since been released."""
 _LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-"""Deep enough that one publisher's word does not push another's out."""
+"""Deep enough that one publisher's message does not push another's out."""
 _ANY = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 _ROUNDING = 1000
 """Nanoseconds, for DDS keeps its times as binary fractions."""
@@ -38,7 +38,9 @@ class Stop:
         callback: Callable[[bool], None] = lambda held: None,
         start: HeldStart | None = None,
     ) -> None:
-        self._node, self._callback, self._file = node, callback, StopFile()
+        self._node = node
+        self._callback = callback
+        self._file = StopFile()
         start = start or HeldStart()
         self._began = round(start.began * SECOND) or time.time_ns()
         held = start.held and not self._file.released_since(self._began / SECOND)
@@ -65,7 +67,8 @@ class Stop:
         node = self._node
         if not self._withdrawals:
             self._withdrawals = node.create_publisher(Int64MultiArray, WITHDRAWN, _LATCHED)
-        publisher, before = node.create_publisher(Bool, STOP, _LATCHED), time.time_ns()
+        publisher = node.create_publisher(Bool, STOP, _LATCHED)
+        before = time.time_ns()
         publisher.publish(Bool(data=True))
         self._own = publisher, range(before - _ROUNDING, time.time_ns() + _ROUNDING)
         self._stops.add(before)

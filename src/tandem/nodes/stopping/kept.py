@@ -15,11 +15,12 @@ from tandem.safety.stop_file import StopFile, keep_stop
 KEPT, NAMED, ENDED = "/stop/kept", "/stop/kept/name", "/stop/kept/ended"
 
 
-class Keeper:
+class StopKeeper:
     """A driver's side of it."""
 
     def __init__(self, node: TandemNode) -> None:
-        self._node, self._file = node, StopFile()
+        self._node = node
+        self._file = StopFile()
         self._names = node.create_publisher(String, NAMED, LATCHED)
         self._names.publish(String(data=self._file.name))
         node.create_subscription(Bool, KEPT, self._on_kept, LATCHED)

@@ -11,7 +11,7 @@ from tandem.follow.task.course import Route
 from tandem.follow.task.team import MAX_ROBOTS, Change
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
-from tandem.scenarios.schema import Idle, Robot, Scenario, TopicName
+from tandem.scenarios.schema import Ignored, Robot, Scenario, TopicName
 from tandem.settings import Settings
 from tandem.worlds.disturbance import NO_ERRORS
 from tandem.worlds.scene import Existing
@@ -190,40 +190,42 @@ class FollowScenario(Scenario):
             found["robots"] = tuple(robot.located(folder) for robot in self.robots)
         return self.model_copy(update=found)
 
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
+    def ignored(self) -> Iterator[Ignored]:
+        yield from super().ignored()
         leader = f"robots.{self.members[0].name}"
         real = self.real
         for key in "compressed", "camera_topic", "in_scene.camera":
-            yield Idle(f"{leader}.{key}", "for a leader, whose camera nobody reads", True)
+            yield Ignored(f"{leader}.{key}", "for a leader, whose camera nobody reads", True)
         for robot in self.robots:
-            yield from robot.idle(self)
+            yield from robot.ignored(self)
             if self.backend != "coppeliasim":
-                yield Idle(f"robots.{robot.name}.in_scene", "except on coppeliasim", True)
+                yield Ignored(f"robots.{robot.name}.in_scene", "except on coppeliasim", True)
             for key in ("compressed", "camera_topic") if self.has_simulator else ():
-                yield Idle(f"robots.{robot.name}.{key}", "in a simulator", True)
+                yield Ignored(f"robots.{robot.name}.{key}", "in a simulator", True)
         if all(robot.policy for robot in self.members[1:]):
             for key in "policy", "robot":
-                yield Idle(key, "when each follower has its own policy")
+                yield Ignored(key, "when each follower has its own policy")
         for key in ("report", "out") if self.training else ():
-            yield Idle(key, "with training, whose report is in training.out")
+            yield Ignored(key, "with training, whose report is in training.out")
         if not self.report:
-            yield Idle("out", "without a report")
+            yield Ignored("out", "without a report")
         if self.leader == "hand":
-            yield Idle("course", "on a leader that is driven by hand", True)
+            yield Ignored("course", "on a leader that is driven by hand", True)
         elif real and self.leader == "line":
-            yield Idle("course.waypoints", "on a leader that follows a line", True)
+            yield Ignored("course.waypoints", "on a leader that follows a line", True)
         if self.has_simulator and self.leader == "line":
-            yield Idle("leader", "in a simulator, whose leader drives its path by its pose")
+            yield Ignored("leader", "in a simulator, whose leader drives its path by its pose")
         if not self.drives_leader:
-            yield Idle(f"{leader}.twist", "without `leader`, since Tandem then does not drive it")
+            yield Ignored(
+                f"{leader}.twist", "without `leader`, since Tandem then does not drive it"
+            )
         paced = self.has_simulator or (self.drives_leader and self.leader != "hand")
         if not (paced or self.training or (self.tracker and self.tracker.disturbance != NO_ERRORS)):
-            yield Idle("seed", "without a simulator, a leader at a random pace, or training")
+            yield Ignored("seed", "without a simulator, a leader at a random pace, or training")
         if real and self.policy:
-            yield Idle("camera", "on hardware with a policy, where the calibration describes it")
+            yield Ignored("camera", "on hardware with a policy, where the calibration describes it")
         if self.training and real and self.training.mode == "lockstep":
-            yield Idle("training.mode", "on hardware, since real robots wait for nobody")
+            yield Ignored("training.mode", "on hardware, since real robots wait for nobody")
         for key, own in (
             ("policy", "start_from"),
             ("camera", "camera"),
@@ -231,4 +233,4 @@ class FollowScenario(Scenario):
             ("leader_robot", "leader"),
         ):
             if self.training and own in self.training.settings:
-                yield Idle(key, f"beside training.settings.{own}")
+                yield Ignored(key, f"beside training.settings.{own}")

@@ -13,7 +13,7 @@ from tandem.missions.mission import Mission, Steps
 from tandem.plan.grids import GridSettings, read_map
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
-from tandem.scenarios.schema import Idle, Robot, Scenario
+from tandem.scenarios.schema import Ignored, Robot, Scenario
 from tandem.scenarios.spec import simulation_parameters
 from tandem.util.user_code import UserCode
 from tandem.worlds.disturbance import NO_ERRORS
@@ -60,12 +60,12 @@ class MissionScenario(Mission, Scenario):
             "disturbance": self.tracker.disturbance
         }
 
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
+    def ignored(self) -> Iterator[Ignored]:
+        yield from super().ignored()
         for robot in self.robots:
-            yield from robot.idle(self)
+            yield from robot.ignored(self)
         if not self.report:
-            yield Idle("out", "without a report")
+            yield Ignored("out", "without a report")
 
     def located(self, folder: Path) -> Self:
         files = {"map": self.map, "policy": self.policy}
@@ -119,14 +119,14 @@ class GridScenario(GridMission, MissionScenario):
     def members(self) -> tuple[Robot, ...]:
         return self.team(Site(self.mission))
 
-    def idle(self) -> Iterator[Idle]:
-        yield from super().idle()
+    def ignored(self) -> Iterator[Ignored]:
+        yield from super().ignored()
         disturbed = self.tracker.disturbance != NO_ERRORS
         task = Site(self.mission).task
         drawn = not (self.sensor or task.begin() is None) or not task.known_start
         if not (self.has_simulator or disturbed or drawn):
-            yield Idle("seed", "without a simulator, since the solver has a seed of its own")
+            yield Ignored("seed", "without a simulator, since the solver has a seed of its own")
         if not task.props:
-            yield Idle("box_depth", f"in {task.name}, which has no box")
+            yield Ignored("box_depth", f"in {task.name}, which has no box")
         if self.policy:
-            yield Idle("grid.noise", "with a policy, only on solving for one")
+            yield Ignored("grid.noise", "with a policy, only on solving for one")

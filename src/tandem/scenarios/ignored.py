@@ -10,32 +10,34 @@ from typing import Any
 
 from tandem.errors import TandemError
 from tandem.scenarios.overhead import Overhead
-from tandem.scenarios.schema import Idle, Scenario
+from tandem.scenarios.schema import Ignored, Scenario
 
 
 def check_effect(stored: Scenario, changed: Scenario, file: object) -> None:
     """`changed` is the `stored` scenario of a `file`, with the user's options."""
     before, after = (dict(_leaves(one.model_dump(exclude_unset=True))) for one in (stored, changed))
-    idle_in_the_file = {idle.key for idle in _idle(stored) if not idle.equipment}
-    for idle in _idle(changed):
+    ignored_in_the_file = {ignored.key for ignored in _ignored(stored) if not ignored.equipment}
+    for ignored in _ignored(changed):
         for key, value in after.items():
-            if value is None or not f"{key}.".startswith(f"{idle.key}."):
+            if value is None or not f"{key}.".startswith(f"{ignored.key}."):
                 continue
-            fault = f"{key} is {value!r}, which has no effect {idle.why}"
+            fault = f"{key} is {value!r}, which has no effect {ignored.why}"
             if before.get(key) != value:
                 raise TandemError(f"{fault}; leave it out")
-            if idle.key in idle_in_the_file:
+            if ignored.key in ignored_in_the_file:
                 logging.getLogger(__name__).warning("%s: %s", file, fault)
 
 
-def _idle(scenario: Scenario) -> Iterator[Idle]:
-    yield from scenario.idle()
+def _ignored(scenario: Scenario) -> Iterator[Ignored]:
+    yield from scenario.ignored()
     if isinstance(tracker := getattr(scenario, "tracker", None), Overhead):
         if scenario.has_simulator:
             for key in (key for key in Overhead.model_fields if key != "disturbance"):
-                yield Idle(f"tracker.{key}", "in a simulator, which has its own camera", True)
+                yield Ignored(f"tracker.{key}", "in a simulator, which has its own camera", True)
         elif tracker.source:
-            yield Idle("tracker.compressed", "with tracker.source, only on another node's images")
+            yield Ignored(
+                "tracker.compressed", "with tracker.source, only on another node's images"
+            )
 
 
 def _leaves(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
