@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from harness import row, run_parts, table
 from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.task.definition import Task
-from tandem.follow.training.dqn import Learner
+from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.request import recipe_from
 from tandem.util.cores import cores
 

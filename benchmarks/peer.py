@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from torch import nn
 
 from tandem.follow.task.definition import Task
-from tandem.follow.training.dqn import PROGRESS_SCALE
+from tandem.follow.training.q_learning.dqn import PROGRESS_SCALE
 from tandem.util.cores import cores
 from tandem.vision.frames import STACK, FrameStack
 

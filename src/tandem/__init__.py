@@ -12,7 +12,7 @@ import wrapt
 
 if TYPE_CHECKING:
     from tandem.follow.follower import Follower
-    from tandem.follow.training.training import train
+    from tandem.follow.training.api import train
     from tandem.nodes.process.scenario import run
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import load_problem
@@ -28,7 +28,7 @@ _MODULES = {
     "load_problem": "tandem.plan.load",
     "run": "tandem.nodes.process.scenario",
     "solve": "tandem.plan.solving",
-    "train": "tandem.follow.training.training",
+    "train": "tandem.follow.training.api",
 }
 
 

@@ -1,11 +1,16 @@
+import re
+
+import numpy as np
 import pytest
 import torch
 
+import tandem
 from follow_support import follow
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
 from tandem.follow.policy import Policy
+from tandem.follow.training.progress import Progress
 
 CALIBRATION = """\
 image_width: 640
@@ -102,3 +107,27 @@ def test_a_run_shorter_than_the_usual_warm_up_still_learns():
     assert policy.weights["reflex.0.weight"].any()
     with pytest.raises(TandemError, match=r"nothing would be learned in 1,024 steps; use 256"):
         follow("train", "--out", "other", "--steps", 1024, "--set", "warm_up_steps=2000")
+
+
+def test_python_trains_as_the_command_does():
+    result = tandem.train("one", steps=256, gap=0.2, changes={"task.max_speed": 0.09})
+    other = follow(
+        "train", "--out", "other", "--steps=256", "--gap=0.2", "--set=task.max_speed=0.09"
+    )
+    assert (result.steps, result.report.name) == (256, "report.html")
+    np.testing.assert_equal(
+        Policy.load(result.policy).weights, Policy.load(other["policy"]).weights
+    )
+    with pytest.raises(TandemError, match="another option sets that too"):
+        tandem.train("third", seed=1, changes={"seed": 2})
+
+
+def test_the_first_estimate_leaves_out_the_slow_first_steps(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr("tqdm.std.time", lambda: now[0])
+    progress = Progress("sight", 1000)
+    for step in range(100):
+        now[0] += 0.1 if step else 8
+        progress.advance_to(step)
+    progress.close()
+    assert re.search(r"<(\d+):", capsys.readouterr().err)[1] == "01"  # minutes

@@ -7,12 +7,12 @@ from tandem.follow import evaluation
 from tandem.follow.control import dqn
 from tandem.follow.control.states import FollowState
 from tandem.follow.follower import Follower
-from tandem.follow.networks.network import ControlNetwork
 from tandem.follow.policy import Policy
 from tandem.follow.simulation.world import KinematicWorld, Practice
 from tandem.follow.task.definition import Task
 from tandem.follow.training import training
-from tandem.follow.training.dqn import Learner
+from tandem.follow.training.q_learning.dqn import Learner
+from tandem.follow.training.q_learning.q_networks import ControlNetwork
 from tandem.follow.training.recipes import RECIPES, Recipe
 from tandem.follow.training.request import recipe_for_topics, recipe_from
 from tandem.vision.frames import FrameStack

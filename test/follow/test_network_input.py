@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from tandem.follow.networks.network_input import network_input, network_input_bfloat16
-from tandem.follow.networks.released import _local_contrast
+from tandem.follow.training.q_learning.network_input import network_input, network_input_bfloat16
+from tandem.migrations.released_network import local_contrast
 
 
 def test_released_networks_contrast_keeps_a_faint_edge_and_its_place():
     frames = np.full((3, 48, 64), 100, np.uint8)
     frames[0, :, 30:], frames[1, :, 30:] = 110, 250
-    faint, bold, blank = _local_contrast(frames)[:, 20].astype(int) - 128
+    faint, bold, blank = np.array([local_contrast(frame)[20] for frame in frames]).astype(int) - 128
     assert np.array_equal(np.sign(faint), np.sign(bold))
     assert (faint.argmin(), faint.argmax()) == (29, 30)
     assert faint.max() > 0.4 * bold.max()

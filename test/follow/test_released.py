@@ -16,11 +16,10 @@ from tandem.errors import TandemError
 from tandem.follow import tensorfile
 from tandem.follow.control import end_to_end
 from tandem.follow.follower import Follower
-from tandem.follow.networks.layers import weights_of
-from tandem.follow.networks.released import network_for
 from tandem.follow.policy import Policy
 from tandem.follow.training import checkpoint
-from tandem.follow.training.dqn import Learner
+from tandem.follow.training.q_learning.dqn import Learner
+from tandem.follow.training.q_learning.q_networks import FrameNetwork
 from tandem.follow.training.run_folder import RunFolder
 from tandem.migrations import follow_files
 from tandem.robots.robot_file import shipped
@@ -66,13 +65,13 @@ def test_a_released_run_resumes_although_its_recipe_has_changed(tmp_path, name, 
 
 def test_released_settings_make_the_same_kind_of_run_again():
     result = follow("train", "--out", "run", "--settings", RELEASED / "2/quick/settings.yaml")
-    assert Policy.load(result["policy"]).header.network.peaked
+    assert "peaked" in Policy.load(result["policy"]).header.network.released
 
 
 def test_a_released_policy_gives_the_values_that_its_release_gave():
     policy = Policy.load(RELEASED / "2" / "policy.safetensors")
-    network = network_for(policy.header.network, policy.task)
-    network.load_state_dict({name: torch.tensor(array) for name, array in policy.weights.items()})
+    network = FrameNetwork(policy.header.network, policy.task)
+    network.load(policy.weights)
     frames = np.random.default_rng(0).integers(256, size=(4, 48, 48), dtype=np.uint8)
     given = network.given(network.stored(frames), np.arange(4)[None], None, bfloat16=False)
     values, perceived = network(torch.from_numpy(given), torch.ones(1, 4, 2) / 2)
@@ -85,23 +84,22 @@ def test_a_released_policy_gives_the_values_that_its_release_gave():
 def test_without_pytorch_a_released_network_takes_the_action_of_greatest_value(name):
     torch.manual_seed(0)
     recipe, rng = RunFolder(RELEASED / name).stored(), np.random.default_rng(0)
-    network, taken = network_for(recipe.network, recipe.task), set()
+    network, taken = FrameNetwork(recipe.network, recipe.task), set()
     for weights in network.parameters():
         torch.nn.init.normal_(weights, std=0.1 if weights.ndim > 1 else 0.01)
-    shapes = {key: array.shape for key, array in weights_of(network).items()}
-    assert shapes == end_to_end.shapes(recipe.network, recipe.task)
-    light = end_to_end.Network(recipe.network, recipe.task, weights_of(network))
+    light = end_to_end.Network(recipe.network, recipe.task, network.arrays())
     for _ in range(30):
         frames = rng.integers(256, size=(4, 6, 6), dtype=np.uint8).repeat(8, 1).repeat(8, 2)
         sent = rng.uniform(-1, 1, (4, 2)).astype(np.float32)
         given = network.given(network.stored(frames), np.arange(4)[None], None, bfloat16=False)
         values, perceived = network(torch.from_numpy(given), torch.from_numpy(sent[None]))
-        answer = light(frames, sent)
-        assert answer.action == values.argmax()
-        taken.add(int(answer.action))
-        if light.sighted:
-            errors = perceived[0, :2].detach().numpy() / 6 * recipe.task.formation.tolerance
-            assert answer.errors == pytest.approx(errors, abs=1e-5)
+        action, leader = light(frames, sent)
+        assert action == values.argmax()
+        taken.add(action)
+        if light.has_detector:
+            formation = recipe.task.formation
+            gap = formation.gap + perceived[0, 0].item() / 6 * formation.max_gap_error
+            assert leader.gap == pytest.approx(gap, abs=1e-5)
     assert len(taken) > 1
 
 

@@ -10,35 +10,29 @@ from hypothesis import strategies as st
 from follow_support import simulated
 from real_frames import read_frames, score_stills
 from tandem.follow.follower import Follower
-from tandem.follow.inference import graph
-from tandem.follow.inference.layers import forward
-from tandem.follow.networks.layers import Layers, weights_of
+from tandem.follow.networks import graph
+from tandem.follow.networks.layers import GraphLayers
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
 from tandem.follow.perception.geometry import Geometry
-from tandem.follow.perception.sight import SightShape
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.sprites import draw_sprite
 from tandem.follow.pictures.studio import Lens, Own, Studio
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.definition import Formation
+from tandem.follow.training.torch_layers import TorchLayers
 from tandem.robots.appearance.solids import Paint, layer
 
 
-@pytest.mark.parametrize(
-    ("name", "size"), [("finder", (61, 84)), ("checker", views.CLOSE_UP[::-1])]
-)
+@pytest.mark.parametrize(("name", "size"), [("find", (61, 84)), ("check", (56, 80))])
 def test_onnx_runtime_and_pytorch_run_the_same_network(name, size):
     torch.manual_seed(0)
-    shape = SightShape()
-    layers = torch.nn.ModuleDict({name: Layers(name, getattr(shape, name), shape.shapes())})
-    torch.nn.init.normal_(layers[name][-1].weight)
-    images = torch.randn(2, *size, views.CHANNELS)
-    outputs = forward(
-        name, getattr(shape, name), weights_of(layers), graph.given("x", images.shape)
-    )
+    network, layers = getattr(SightShape(), name), TorchLayers(SightShape().shapes())
+    images = torch.randn(2, *size, 2)
+    outputs = network(GraphLayers(layers.arrays()), graph.given("x", images.shape))
     [ours] = graph.compiled(outputs)(images.numpy())
-    assert np.abs(ours).max() > 0.1
-    np.testing.assert_allclose(ours, layers[name](images).detach(), atol=1e-4)
+    assert np.abs(ours[0] - ours[1]).max() > 1e-4
+    np.testing.assert_allclose(ours, network(layers, images).detach(), atol=1e-6)
 
 
 @given(

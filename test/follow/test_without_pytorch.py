@@ -19,7 +19,7 @@ def tandem(folder, *words):
 
 
 def test_policies_are_scored_and_exported(tmp_path):
-    for words in ("eval", "front", RELEASED, "--steps", 3), ("export", RELEASED, "--out", "a.onnx"):
+    for words in ("eval", "front", RELEASED, "--steps", 3), ("export", "front", "--out", "a.onnx"):
         done = tandem(tmp_path, "follow", *words)
         assert done.returncode == 0, done.stderr
 

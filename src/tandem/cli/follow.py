@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -43,46 +44,34 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a policy, and write it with its settings, TensorBoard scalars and a report."""
-    from tandem import settings
-    from tandem.follow.training.request import camera_settings, recipe_from
-    from tandem.follow.training.run_folder import RunFolder
-    from tandem.robots.robot_file import located
+    from tandem.follow.training import api
     from tandem.util.interrupts import interrupts
-    from tandem.vision.calibration import read_calibration
 
-    options = {
-        "recipe": recipe,
-        "robot": robot,
-        "leader": leader,
-        "camera": camera,
-        "seed": seed,
-        "steps": steps,
-        "photos": photos and str(photos),
-        "leader_photos": leader_photos and str(leader_photos),
-        "leader_class": leader_class,
-        "task.formation.gap": gap,
-        "task.formation.angle_deg": angle,
-        "task.camera": calibration and camera_settings(read_calibration(calibration)),
-        "task.period": frame_rate and 1 / frame_rate,
-    }
-    from_file = settings.read_yaml(settings_file) if settings_file else {}
-    for key in "robot", "leader":
-        if settings_file and isinstance(from_file.get(key), str):
-            from_file[key] = located(from_file[key], settings_file.parent)
-    changes = settings.merge(from_file, changes_from(assignments, options))
-    if calibration and changes.get("leader_photos"):
-        changes.setdefault("leader_calibration", str(calibration))
-    chosen, pictures = recipe_from(changes, settings_file or "options", RunFolder(out).stored())
-
-    from tandem.follow.training import training
-
-    command = shlex.join(["tandem", *(word for word in sys.argv[1:] if word != "--json")])
     with interrupts() as interrupted:
-        result = training.train(out, chosen, pictures, command, interrupted)
-    if not result["policy"]:
-        show(result, "Saved. The same command resumes.", as_json)
+        result = api.train(
+            out,
+            recipe=recipe,
+            robot=robot,
+            leader=leader,
+            camera=camera,
+            seed=seed,
+            steps=steps,
+            gap=gap,
+            angle=angle,
+            calibration=calibration,
+            frame_rate=frame_rate,
+            photos=photos,
+            leader_photos=leader_photos,
+            leader_class=leader_class,
+            settings=settings_file,
+            changes=changes_from(assignments, {}),
+            command=shlex.join(["tandem", *(word for word in sys.argv[1:] if word != "--json")]),
+            interrupted=interrupted,
+        )
+    if not result.policy:
+        show(asdict(result), "Saved. The same command resumes.", as_json)
         raise typer.Exit(INTERRUPTED)
-    show(result, f"Policy: {result['policy']}\nReport: {result['report']}", as_json)
+    show(asdict(result), f"Policy: {result.policy}\nReport: {result.report}", as_json)
 
 
 @app.command("eval")
@@ -133,10 +122,8 @@ def evaluate(
     from tandem.util.user_code import UserCode
     from tandem.worlds.kinematic.textures import read_photos
 
-    world, (own, ahead) = (
-        world_named(world),
-        (read_robot(r) if r else None for r in (robot, leader)),
-    )
+    world = world_named(world)
+    own, ahead = (read_robot(name) if name else None for name in (robot, leader))
     if own and not policies:
         policies = [fit.shipped_for(own, ahead)]
     if not policies:
@@ -214,7 +201,7 @@ def export(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a policy as one ONNX file, from a grey frame to the sighting and the command."""
+    """Write a policy's sight as one ONNX file, from a frame to the leader's gap and bearing."""
     from tandem.follow.export import onnx_file
     from tandem.follow.policy import Policy
     from tandem.util import files
@@ -222,16 +209,15 @@ def export(
 
     if out.suffix.lower() != ".onnx":
         raise TandemError(f"--out {out} is not an ONNX file's name; end it in .onnx")
-    loaded, lens = Policy.load(policy), read_calibration(calibration) if calibration else None
+    loaded = Policy.load(policy)
+    lens = read_calibration(calibration) if calibration else None
     files.check_outputs([(out, onnx_file.KIND)], [loaded.path, calibration])
-    model, period = onnx_file.exported(loaded, lens), loaded.task.period
+    model = onnx_file.exported(loaded, lens)
     files.write_bytes(out, model.SerializeToString())
-    (height, width), (memory,) = (
-        [side.dim_value for side in one.type.tensor_type.shape.dim] for one in model.graph.input
-    )
-    result = {"file": out.resolve(), "width": width, "height": height, "period": period}
-    text = f"Wrote {out}. Give it a grey {width}x{height} frame every {1000 * period:g} ms."
-    show(result | {"memory": memory}, text, as_json)
+    height, width = (side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim)
+    result = {"file": out.resolve(), "width": width, "height": height, "period": loaded.task.period}
+    text = f"Wrote {out}. It finds the leader in a grey {width}x{height} frame."
+    show(result, text, as_json)
 
 
 app.command()(look.look)

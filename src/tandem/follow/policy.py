@@ -9,8 +9,9 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow import policy_file, tensorfile
-from tandem.follow.control import dqn, end_to_end
-from tandem.follow.inference.layers import Shapes, Weights
+from tandem.follow.control import dqn
+from tandem.follow.networks.layers import Shapes, Weights
+from tandem.follow.networks.paper import network_for
 from tandem.follow.perception.detector import Detector
 from tandem.follow.perception.sight import Sight
 from tandem.follow.perception.sight_detector import SightDetector
@@ -69,7 +70,7 @@ class Policy:
             return self.header.sight.shapes() | dqn.SHAPES
         assert self.header.network
         try:
-            return end_to_end.shapes(self.header.network, self.task)
+            return network_for(self.header.network, self.task).shapes()
         except ValueError as error:
             raise self.damaged(error) from error
 

@@ -9,8 +9,8 @@ from pydantic import model_validator
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.follow import tensorfile
-from tandem.follow.inference.architecture import Architecture
-from tandem.follow.perception.sight import SightShape
+from tandem.follow.networks.paper import Architecture
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.task.definition import Task
 
 KIND = "follow policy"

@@ -17,6 +17,7 @@ NEW_ROBOT_KEYS = {
     "stops_by_itself",
     "lidar",
 }
+NETWORK_CHANGES = ("contrast", "perception", "peaked")
 QUICK_CHECKER = [[8, 4, 4, 1], [16, 2, 2, 1]]
 """The layers by which the recipe `quick` shows in a policy of format 3."""
 
@@ -35,6 +36,9 @@ def upgraded_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(task := stored.get("task"), Mapping):
         robots = {key: _robot(task[key]) for key in ("robot", "leader_robot") if key in task}
         upgraded["task"] = {**task, **robots}
+    if isinstance(network := stored.get("network"), Mapping) and "released" not in network:
+        upgraded["network"] = {k: v for k, v in network.items() if k not in NETWORK_CHANGES}
+        upgraded["network"]["released"] = [key for key in NETWORK_CHANGES if network.get(key)]
     return upgraded
 
 

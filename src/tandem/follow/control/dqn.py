@@ -1,7 +1,7 @@
 """The controller: a deep Q-network from the last four readings and commands to an action.
 
 Its Q-values fall away from one best speed and turn rate (`ControlNetwork` in
-`networks/network.py`). So driving needs only that peak, and none of the values.
+`training/q_learning/q_networks.py`). So driving needs only that peak, and none of the values.
 """
 
 import itertools
@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tandem.follow.networks.graph import Tensor
 from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.vision.frames import STACK
@@ -72,6 +73,18 @@ def nearest_action(task: Task, shares: np.ndarray) -> np.ndarray:
     return (levels @ np.array([task.action_levels, 1])).astype(np.int64)
 
 
+def perceptron(name: str, weights: Mapping[str, Tensor], values: Tensor) -> Tensor:
+    """One of `LAYER_WIDTHS`, with ReLUs between its layers, in NumPy or in PyTorch."""
+    for layer in range(len(LAYER_WIDTHS[name]) - 1):
+        values = values.clip(0) if layer else values
+        values = values @ weights[f"{name}.{layer}.weight"].T + weights[f"{name}.{layer}.bias"]
+    return values
+
+
+def peak(weights: Mapping[str, Tensor], features: Tensor) -> Tensor:
+    return perceptron("reflex", weights, features) + perceptron("steer", weights, features)
+
+
 class Dqn:
     """The trained network. It keeps nothing from one call to the next."""
 
@@ -82,16 +95,8 @@ class Dqn:
     def peak(self, readings: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The best speed and turn rate for one robot, as shares of their limits."""
         features = inputs(self._task, readings[None], actions[None])[0]
-        return self._forward("reflex", features) + self._forward("steer", features)
+        return peak(self._weights, features)
 
     def __call__(self, readings: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The greedy action's speed and turn rate."""
         return self._task.actions[nearest_action(self._task, self.peak(readings, actions))]
-
-    def _forward(self, name: str, values: np.ndarray) -> np.ndarray:
-        for layer in range(len(LAYER_WIDTHS[name]) - 1):
-            if layer:
-                values = np.maximum(values, 0)
-            key = f"{name}.{layer}"
-            values = self._weights[f"{key}.weight"] @ values + self._weights[f"{key}.bias"]
-        return values

@@ -1,1 +1,1 @@
-"""The Q-networks, in PyTorch."""
+"""Each network, written once. PyTorch trains it, and ONNX Runtime runs it."""

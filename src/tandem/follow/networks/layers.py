@@ -1,48 +1,95 @@
-"""The networks of `runtime/layers.py` in PyTorch, with the same names for the same weights."""
+"""The layers that networks are written in.
 
-import math
-from collections.abc import Sequence
-from typing import Any
+A network is a function that takes `Layers` and its input. Given `GraphLayers` it builds an ONNX
+graph, and given `training.torch_layers.TorchLayers` it computes with gradients.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Protocol
 
 import numpy as np
-import torch
-from torch import nn
+from pydantic import Field
 
-from tandem.follow.inference.layers import Layer, Shapes, padding
+from tandem.follow.networks.graph import Tensor, op
 
-FIRST_GAIN = 0.9
-"""Below He's 1.41: SOAP learns sooner from small weights."""
-
-
-class Layers(nn.ModuleList):
-    """The weights called `name` in `shapes`. Its last layer starts silent."""
-
-    def __init__(self, name: str, layers: Sequence[Layer], shapes: Shapes) -> None:
-        super().__init__()
-        made: Any
-        while shape := shapes.get(f"{name}.{len(self)}.weight"):
-            outputs, inputs, *_ = shape
-            if len(self) < len(layers):
-                _, kernel, stride, dilation = layer = layers[len(self)]
-                made = nn.Conv2d(inputs, outputs, kernel, stride, padding(layer), dilation)
-            else:
-                made = nn.Linear(inputs, outputs)
-            self.append(made)
-            nn.init.normal_(made.weight, std=FIRST_GAIN / math.sqrt(math.prod(shape[1:])))
-            nn.init.zeros_(made.bias)
-        nn.init.zeros_(made.weight)
-
-    def forward(self, values: torch.Tensor) -> torch.Tensor:
-        """All but the last layer work at the precision of `values`."""
-        *hidden, last = self
-        with torch.autocast(values.device.type, enabled=values.dtype == torch.bfloat16):
-            for layer in hidden:
-                if isinstance(layer, nn.Conv2d):
-                    values = layer(values.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)
-                else:
-                    values = layer(values.flatten(1)).relu_()
-        return last(values.float())
+_Small = Annotated[int, Field(ge=1, le=16)]
+Convolution = tuple[Annotated[int, Field(ge=1, le=512)], _Small, _Small, _Small]
+"""Channels, kernel, stride and dilation."""
+Weights = Mapping[str, np.ndarray]
+Shapes = dict[str, tuple[int, ...]]
 
 
-def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+class Layers(Protocol):
+    """The layer called `key` has the weights `key.weight` and `key.bias`."""
+
+    weights: Mapping[str, Tensor]
+
+    def conv(self, key: str, maps: Tensor, stride: int, padding: int, dilation: int) -> Tensor:
+        """Maps are (batch, channels, rows, columns)."""
+
+    def linear(self, key: str, values: Tensor) -> Tensor: ...
+
+    def joined(self, parts: Sequence[Tensor]) -> Tensor:
+        """Side by side, along axis 1."""
+
+
+class GraphLayers:
+    def __init__(self, weights: Weights) -> None:
+        self.weights: Mapping[str, Tensor] = weights
+
+    def conv(self, key: str, maps: Tensor, stride: int, padding: int, dilation: int) -> Tensor:
+        kernels, bias = self.weights[f"{key}.weight"], self.weights[f"{key}.bias"]
+        sampling = {"strides": [stride] * 2, "pads": [padding] * 4, "dilations": [dilation] * 2}
+        return op("Conv", maps, kernels, bias, **sampling)
+
+    def linear(self, key: str, values: Tensor) -> Tensor:
+        return values @ self.weights[f"{key}.weight"].T + self.weights[f"{key}.bias"]
+
+    def joined(self, parts: Sequence[Tensor]) -> Tensor:
+        return np.concatenate(parts, axis=1)
+
+
+def with_biases(weights: Shapes) -> Shapes:
+    """From the shape of each layer's weight, by the layer's key."""
+    return {
+        f"{key}.{part}": shape
+        for key, weight in weights.items()
+        for part, shape in (("weight", weight), ("bias", weight[:1]))
+    }
+
+
+def stack_shapes(
+    name: str, channels: int, convolutions: Sequence[Convolution], widths: Sequence[int]
+) -> Shapes:
+    """Of `convolutions` on so many channels, and then of dense layers between the `widths`."""
+    weights: list[tuple[int, ...]] = []
+    for outputs, kernel, *_ in convolutions:
+        weights.append((outputs, channels, kernel, kernel))
+        channels = outputs
+    weights += [(outputs, inputs) for inputs, outputs in itertools.pairwise(widths)]
+    return with_biases({f"{name}.{index}": shape for index, shape in enumerate(weights)})
+
+
+def convolved(
+    layers: Layers, name: str, convolutions: Sequence[Convolution], images: Tensor
+) -> Tensor:
+    """Padded convolutions, each with a ReLU, on images that have their channels last."""
+    maps = images.permute(0, 3, 1, 2)
+    for index, convolution in enumerate(convolutions):
+        _, _, stride, dilation = convolution
+        maps = layers.conv(f"{name}.{index}", maps, stride, _padding(convolution), dilation).relu_()
+    return maps.permute(0, 2, 3, 1)
+
+
+def side_after(convolutions: Sequence[Convolution], side: int) -> int:
+    """What is left of an image's width or height."""
+    for convolution in convolutions:
+        _, kernel, stride, dilation = convolution
+        side = (side + 2 * _padding(convolution) - (kernel - 1) * dilation - 1) // stride + 1
+    return side
+
+
+def _padding(convolution: Convolution) -> int:
+    _, kernel, stride, dilation = convolution
+    return ((kernel - 1) * dilation + 2 - stride) // 2

@@ -1,10 +1,10 @@
 """From where a robot appears in the image to where it is on the floor, and back."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from tandem.follow.networks.graph import Tensor
 from tandem.follow.perception.detector import Box
 from tandem.follow.perception.views import turned_to
 from tandem.follow.task.definition import Task
@@ -12,6 +12,8 @@ from tandem.robots.appearance.looks import Look
 
 TOP_SIZE_TOLERANCE = 0.25
 """From above, every robot is equally far away. What differs more than this in size is no robot."""
+SLANT_WIDENING = 1.15
+"""A robot with corners mostly shows two of its sides."""
 
 
 def middle_height(look: Look, from_above: bool) -> float:
@@ -19,43 +21,54 @@ def middle_height(look: Look, from_above: bool) -> float:
     return look.height if from_above else look.height / 2
 
 
-def apparent_size(look: Look, distance: float) -> float:
+def apparent_size(look: Look, distance: Tensor) -> Tensor:
     """The size of the spot of a robot that is `distance` metres from the lens."""
-    return math.tan(math.asin(min(look.radius / distance, 0.99)))
+    sine = np.minimum(look.radius / distance, 0.99)
+    return sine / (1 - sine * sine) ** 0.5
 
 
 class Geometry:
     """A place is a complex number: metres ahead of the follower's centre, and to its left."""
 
     def __init__(self, task: Task) -> None:
-        camera, self._look = task.mounted, task.look
-        self._camera = camera
-        self._from_above, self.axes = camera.view == "top", camera.axes
-        self.lens, self._ahead = complex(*camera.position[:2]), camera.mount_ahead
-        self.drop = camera.mount_height - middle_height(self._look, self._from_above)
+        self._camera = camera = task.mounted
+        self._look = task.look
+        self._from_above = camera.view == "top"
+        self._axes = camera.axes
+        self._lens = complex(*camera.position[:2])
+        self._drop = camera.mount_height - middle_height(self._look, self._from_above)
 
     def place(self, spot: np.ndarray) -> complex | None:
         """None if no leader can be there."""
-        x, y, size = spot.tolist()
-        way = complex(*(self.axes @ (x, y, 1))[:2])
-        if not self._from_above:
-            # By its size, since a pitch of a few degrees makes its height in the image useless.
-            distance = self._look.radius * math.hypot(1, 1 / size)
-            return self.lens + math.sqrt(max(distance**2 - self.drop**2, 1e-6)) * way / abs(way)
-        place = self.lens + self.drop * way
-        expected = apparent_size(self._look, self.drop * math.hypot(1, x, y))
-        itself = abs(place) < self._look.radius
-        return None if itself or abs(math.log(size / expected)) > TOP_SIZE_TOLERANCE else place
+        ahead, left, possible = self.places(*spot.tolist())
+        return complex(ahead, left) if possible else None
 
-    def sensitivity(self, gap: Any) -> Any:
+    def places(self, x: Tensor, y: Tensor, size: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Metres ahead and to the left, and whether a leader can be there, for any spots."""
+        radius = self._look.radius
+        ray_ahead, ray_left = (a * x + b * y + c for a, b, c in self._axes[:2].tolist())
+        if self._from_above:
+            length = self._drop
+        else:  # by its size, since a pitch of a few degrees makes its height in the image useless
+            along_floor_squared = np.maximum(radius**2 * (1 + size**-2) - self._drop**2, 1e-6)
+            length = (along_floor_squared / (ray_ahead**2 + ray_left**2)) ** 0.5
+        ahead = self._lens.real + length * ray_ahead
+        left = self._lens.imag + length * ray_left
+        if not self._from_above:
+            return ahead, left, size > 0
+        usual = apparent_size(self._look, self._drop * (1 + x * x + y * y) ** 0.5)
+        not_itself = ahead**2 + left**2 >= radius**2
+        return ahead, left, not_itself & (abs(np.log(size / usual)) <= TOP_SIZE_TOLERANCE)
+
+    def sensitivity(self, gap: Tensor) -> Tensor:
         """The metres of gap that an error of one whole radius in a spot stands for."""
-        return self._look.radius if self._from_above else abs(gap - self._ahead)
+        return self._look.radius if self._from_above else abs(gap - self._camera.mount_ahead)
 
     def spot(self, place: complex) -> np.ndarray | None:
         """None if it is behind the lens."""
-        seen = place - self.lens
-        x, y, depth = (seen.real, seen.imag, -self.drop) @ self.axes
-        size = apparent_size(self._look, math.hypot(abs(seen), self.drop, 1e-6))
+        seen = place - self._lens
+        x, y, depth = (seen.real, seen.imag, -self._drop) @ self._axes
+        size = apparent_size(self._look, math.hypot(abs(seen), self._drop, 1e-6))
         return np.array([x / depth, y / depth, size]) if depth >= 1e-3 else None
 
     def box(self, spot: np.ndarray) -> Box:
@@ -69,12 +82,18 @@ class Geometry:
 
     def outline(self, size: float) -> tuple[float, float]:
         """Half the width and the height of the box round a spot of `size`, as tangents."""
-        look, (length, width, _) = self._look, self._look.robot.size.sides
-        distance, half = look.radius * math.hypot(1, 1 / size), (length + width) / 4
-        if look.robot.reach > 1.1 * half:  # from a slant it shows two sides
-            half *= 1.15
-        wide = math.tan(math.asin(min(half / distance, 0.99)))
-        along = math.sqrt(max(distance**2 - self.drop**2, 1e-6))
-        ranges = np.maximum(along + np.array([[-half], [half]]), 1e-3)
-        dips = np.arctan2(self.drop + np.array([-0.5, 0.5]) * look.height, ranges)
-        return wide, wide if self._from_above else math.tan(min(np.ptp(dips) / 2, 1.5))
+        look = self._look
+        distance = look.radius * math.hypot(1, 1 / size)
+        half_side = (look.robot.size.length + look.robot.size.width) / 4
+        if look.robot.reach > 1.1 * half_side:
+            half_side *= SLANT_WIDENING
+        half_width = math.tan(math.asin(min(half_side / distance, 0.99)))
+        if self._from_above:
+            return half_width, half_width
+        along_floor = math.sqrt(max(distance**2 - self._drop**2, 1e-6))
+        dips = [
+            math.atan2(self._drop + up * look.height, max(along_floor + further, 1e-3))
+            for up in (-0.5, 0.5)
+            for further in (-half_side, half_side)
+        ]
+        return half_width, math.tan(min((max(dips) - min(dips)) / 2, 1.5))

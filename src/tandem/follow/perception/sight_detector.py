@@ -22,7 +22,7 @@ class SightDetector:
         detections = []
         for found in self._sight(image, self.camera.focal_length, [] if spot is None else [spot]):
             if (place := geometry.place(found.spot)) is not None:
-                gap_std = found.spread * geometry.sensitivity(abs(place))
+                gap_std = found.size_std * geometry.sensitivity(abs(place))
                 box = geometry.box(found.spot)
-                detections.append(Detection(place, found.confidence, gap_std, found.blocked, box))
+                detections.append(Detection(place, found.confidence, gap_std, found.occlusion, box))
         return detections

@@ -6,14 +6,13 @@ length. Size is the tangent of the angle from its middle to its rim.
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import cv2
 import numpy as np
 
-CHANNELS = 2
-CLOSE_UP = (80, 56)
-"""Width and height of a close-up."""
+from tandem.follow.networks.graph import Tensor
+from tandem.follow.networks.sight import CLOSE_UP
+
 RIM = 28.0
 """Pixels from the middle of a close-up to the rim of a robot that fits it."""
 FINDING_FOCAL_LENGTH = 90
@@ -21,6 +20,10 @@ FINDING_FOCAL_LENGTH = 90
 SHIFT_UNIT = 0.1
 """Of a close-up's corrections, so that the usual ones are near 1."""
 LEAST_SPOT, MOST_SPOT = np.array([-2, -2, 0.005]), np.array([2, 2, 1.2])
+SMALLEST_RADIUS = 3.5
+"""Pixels of the overview. Nothing smaller can be made out."""
+LEAST_SIDE = 8
+"""Pixels. An image so small is not halved again."""
 NEIGHBOURHOOD = (5, 5)
 NOISE_FLOOR = 3.0
 """Grey levels. Contrast well below this is noise, and is not amplified."""
@@ -30,17 +33,19 @@ class View:
     """One grey frame of a centred pinhole camera."""
 
     def __init__(self, frame: np.ndarray, focal_length: float) -> None:
-        self._focal, self._inside = focal_length, np.ones(frame.shape, frame.dtype)
+        self.focal_length = focal_length
+        self._inside = np.ones(frame.shape, frame.dtype)
         self._levels: list[np.ndarray] = [frame.astype(np.float32)]
         self.middle = [(side - 1) / 2 for side in frame.shape[::-1]]
         self.factor = max(int(focal_length / FINDING_FOCAL_LENGTH), 1)
         self.overview_focal_length = focal_length / self.factor
+        self.smallest_spot = SMALLEST_RADIUS / self.overview_focal_length
         self._overview_middle = np.array(
             [*((at + 0.5) / self.factor - 0.5 for at in self.middle), 0]
         )
 
     def overview(self) -> np.ndarray:
-        """The whole frame (H, W, CHANNELS), for the finder."""
+        """The whole frame (H, W, 2), for the finder."""
         frame, scale = self._levels[0], 1 / self.factor
         if self.factor > 1:
             frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -53,18 +58,22 @@ class View:
     def from_overview(self, circles: np.ndarray) -> np.ndarray:
         return (circles - self._overview_middle) / self.overview_focal_length
 
+    def halvings(self, size: Tensor) -> Tensor:
+        """How often the frame may be halved for the close-up of a spot of `size`."""
+        return np.log(size / RIM * self.focal_length) / math.log(2) + 0.25
+
     def close_up(self, spot: np.ndarray) -> np.ndarray:
-        """What a camera would see that was turned and zoomed to `spot`: (H, W, CHANNELS).
+        """What a camera would see that was turned and zoomed to `spot`: (H, W, 2).
 
         A robot then looks the same wherever it is in the frame, and whatever the lens.
         """
-        to_frame = close_up_warp(spot, RIM, CLOSE_UP, self._focal, self.middle)
+        to_frame = close_up_warp(spot, RIM, CLOSE_UP, self.focal_length, self.middle)
         # From a halved frame, where sampling the full one would skip pixels.
-        level = max(math.floor(math.log2(spot[2] / RIM * self._focal) + 0.25), 0)
+        level = max(math.floor(self.halvings(spot[2])), 0)
         while len(self._levels) <= level:
             finer = self._levels[-1]
             half = cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            self._levels.append(half if min(finer.shape) > 8 else finer)
+            self._levels.append(half if min(finer.shape) > LEAST_SIDE else finer)
         scale = 0.5**level
         halving = [[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]]
         pixels = cv2.warpPerspective(
@@ -90,8 +99,8 @@ def close_up_warp(
 ) -> np.ndarray:
     """To a frame's pixels, from those of an image of `size` in which `spot` reaches `rim` pixels
     from the middle. `turn` rolls that image clockwise."""
-    right, down, reach = spot.tolist()
-    cos, sin = reach / rim * math.cos(turn), reach / rim * math.sin(turn)
+    right, down, radius = spot.tolist()
+    cos, sin = radius / rim * math.cos(turn), radius / rim * math.sin(turn)
     x, y = (1 - size[0]) / 2, (1 - size[1]) / 2
     # In plain numbers, here and below: NumPy takes far longer over three of them.
     *across, depth = (
@@ -109,11 +118,12 @@ def close_up_warp(
     return np.array([*rows, depth])
 
 
-def axes_towards(x: Any, y: Any) -> tuple[tuple[Any, Any, Any], ...]:
+def axes_towards(x: Tensor, y: Tensor) -> tuple[tuple[Tensor, Tensor, Tensor], ...]:
     """The rows of `turned_to`, for numbers or arrays."""
     level = (x * x + 1) ** 0.5
     length = (level * level + y * y) ** 0.5
-    sin, cos, dip, flat = x / level, 1 / level, y / length, level / length
+    sin, cos = x / level, 1 / level
+    dip, flat = y / length, level / length
     return (cos, -sin * dip, sin * flat), (0, flat, dip), (-sin, -cos * dip, cos * flat)
 
 
@@ -124,10 +134,11 @@ def turned_to(spot: np.ndarray) -> np.ndarray:
 
 def correction(spot: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Where `truth` is in the close-up of `spot`: right and down in radii, and its log size."""
-    (*middle, size), (right, down, true_size) = spot.tolist(), truth.tolist()
+    *middle, size = spot.tolist()
+    right, down, true_size = truth.tolist()
     x, y, depth = (a * right + b * down + c for a, b, c in zip(*axes_towards(*middle), strict=True))
-    reach = max(depth, 1e-3) * size
-    return np.array([x / reach, y / reach, math.log(true_size / size)])
+    radius = max(depth, 1e-3) * size
+    return np.array([x / radius, y / radius, math.log(true_size / size)])
 
 
 def corrected(spot: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -139,7 +150,7 @@ def corrected(spot: np.ndarray, change: np.ndarray) -> np.ndarray:
     return limited(np.array([x / depth, y / depth, size * math.exp(growth)]))
 
 
-def limited(spots: Any) -> Any:
+def limited(spots: Tensor) -> Tensor:
     """Within what a close-up can be turned and zoomed to."""
     return np.minimum(np.maximum(spots, LEAST_SPOT), MOST_SPOT)
 
@@ -147,8 +158,8 @@ def limited(spots: Any) -> Any:
 def _channels(pixels: np.ndarray, inside: np.ndarray | None) -> np.ndarray:
     """Brightness with exposure taken out, and local contrast, in which a faint edge is nearly as
     strong as a bold one. Both are zero outside the frame."""
-    mean, spread = (value.item() for value in cv2.meanStdDev(pixels, mask=inside))
+    mean, std = (value.item() for value in cv2.meanStdDev(pixels, mask=inside))
     detail = pixels - cv2.blur(pixels, NEIGHBOURHOOD)
     detail /= cv2.blur(np.abs(detail), NEIGHBOURHOOD) + NOISE_FLOOR
-    both = cv2.merge([(pixels - mean) * (1 / (spread + NOISE_FLOOR)), detail])
+    both = cv2.merge([(pixels - mean) * (1 / (std + NOISE_FLOOR)), detail])
     return both if inside is None else cv2.copyTo(both, inside)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tandem.follow.perception.sight import SMALLEST_RADIUS
-from tandem.follow.perception.views import FINDING_FOCAL_LENGTH, turned_to
+from tandem.follow.perception.views import FINDING_FOCAL_LENGTH, SMALLEST_RADIUS, turned_to
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.decoys import decoy
 from tandem.follow.pictures.faults import develop

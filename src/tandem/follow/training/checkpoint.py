@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import tensorfile
-from tandem.follow.training.dqn import Learner
-from tandem.follow.training.recipes import Recipe
+from tandem.follow.training.q_learning.dqn import Learner
+from tandem.follow.training.recipes import Recipe, parse_recipe
 from tandem.follow.training.run_folder import first_difference
-from tandem.follow.training.sight_learner import SightLearner
+from tandem.follow.training.sight.learner import SightLearner
 
 KIND, SEGMENT_KIND = "checkpoint", "replay segment"
 SEGMENT_BYTES = 100_000_000
@@ -105,7 +104,7 @@ class SightCheckpoint:
 
 
 def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None:
-    if difference := first_difference(settings.parse(Recipe, header["recipe"], file), recipe):
+    if difference := first_difference(parse_recipe(header["recipe"], file), recipe):
         raise TandemError(
             f"{file} was saved with other settings ({difference}); "
             "set that back, or use another folder"

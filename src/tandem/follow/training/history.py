@@ -8,7 +8,7 @@ import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
 from tandem.follow.simulation.world import steady_worlds
-from tandem.follow.training.dqn import Learner
+from tandem.follow.training.q_learning.dqn import Learner
 from tandem.util import files
 
 POINTS = 100

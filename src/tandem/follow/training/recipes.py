@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tandem import settings
-from tandem.follow.inference.architecture import Architecture
-from tandem.follow.perception.sight import SightShape
+from tandem.follow.networks.paper import Architecture
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.simulation.world import Practice
 from tandem.follow.task.definition import Task
 from tandem.follow.tensorfile import VERSION
@@ -120,7 +120,7 @@ class Recipe(settings.Settings):
         if self.network and self.practice.randomise and self.task.leader_robot.look != "epuck":
             raise ValueError("practice.randomise draws only e-pucks here; use recipe 'robust'")
         if self.network and self.network.released and self.version > 2:
-            raise ValueError("network: contrast, perception and peaked are gone; use sight")
+            raise ValueError("network.released is only for runs of formats 1 and 2; use sight")
         if self.replay_steps < 16 * self.worlds:
             raise ValueError(f"replay_steps is {self.replay_steps}; use {16 * self.worlds} or more")
         random = self.random_scenes
@@ -139,7 +139,8 @@ class Recipe(settings.Settings):
                 )
         if not self.leader_photos and (self.leader_class is not None or self.leader_calibration):
             raise ValueError("leader_class and leader_calibration need leader_photos; give those")
-        if self.practice.episode_steps and self.network and not self.network.perception:
+        perceives = self.network and "perception" in self.network.released
+        if self.practice.episode_steps and self.network and not perceives:
             raise ValueError("practice.episode_steps hides the leader, which needs sight")
         return self
 
@@ -228,4 +229,4 @@ OVER_TOPICS: dict[str, Any] = {
     "epsilon_steps": 2000,
     "learning_rate": 2e-3,
 }
-"""What the trainer node changes in a recipe with sight: its one world's steps are dear."""
+"""What the trainer node changes in a recipe with sight, as its samples are expensive."""

@@ -14,19 +14,19 @@ import numpy as np
 from tandem.errors import TandemError
 from tandem.follow import evaluation, policy_file
 from tandem.follow.evaluation import report
-from tandem.follow.networks.layers import weights_of
 from tandem.follow.perception.sight import Sight
 from tandem.follow.policy import Policy
 from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.training import history
 from tandem.follow.training.checkpoint import Checkpoints
 from tandem.follow.training.device import device_for
-from tandem.follow.training.dqn import Learner
+from tandem.follow.training.progress import Progress
+from tandem.follow.training.q_learning.dqn import Learner
+from tandem.follow.training.q_learning.sightings import SightingWorld
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos
 from tandem.follow.training.run_folder import RunFolder
-from tandem.follow.training.sight_training import progress_bar, trained_sight
-from tandem.follow.training.sightings import SightingWorld
+from tandem.follow.training.sight.teaching import trained_sight
 from tandem.util import files
 
 REPORT_RUNS, REPORT_STEPS = 4, 200
@@ -39,7 +39,10 @@ class Run:
     def __init__(
         self, folder: RunFolder, recipe: Recipe, command: str, sight: Sight | None
     ) -> None:
-        self.folder, self.recipe, self._command, self.sight = folder, recipe, command, sight
+        self.folder = folder
+        self.recipe = recipe
+        self.sight = sight
+        self._command = command
         self.learner = Learner(recipe)
         self._checkpoints = Checkpoints(folder.checkpoint, self.learner)
         self.saved, self.saved_arrays = self._checkpoints.restore() or ({}, {})
@@ -55,9 +58,7 @@ class Run:
         self._points_written = len(self._history)
         self._saved_at = time.monotonic()
         self._started = self._saved_at - self.saved.get("seconds", 0.0)
-        self._progress = progress_bar(
-            "control" if sight else "DQN", self.learner.steps, recipe.steps
-        )
+        self._progress = Progress("controller" if sight else "DQN", recipe.steps)
 
     @property
     def complete(self) -> bool:
@@ -69,15 +70,16 @@ class Run:
 
     def record(self) -> None:
         """Note the progress made. Call it after each step."""
-        steps, last = self.learner.steps, int(self._history[-1]["step"]) if self._history else 0
+        steps = self.learner.steps
+        last = int(self._history[-1]["step"]) if self._history else 0
         if steps * history.POINTS // self.recipe.steps > last * history.POINTS // self.recipe.steps:
             point = history.measure(self.learner, last)
             self._history.append(point | {"seconds": time.monotonic() - self._started})
-            self._progress.set_postfix_str(
-                f"{point['gap_error_mm']:.1f} mm, {point['bearing_error_deg']:.1f} deg exploring",
-                refresh=False,
+            self._progress.note = (
+                f"errors while exploring {point['gap_error_mm']:.1f} mm, "
+                f"{point['bearing_error_deg']:.1f} deg"
             )
-        self._progress.update(min(steps, self.recipe.steps) - self._progress.n)
+        self._progress.advance_to(steps)
 
     def checkpoint(
         self,
@@ -105,7 +107,7 @@ class Run:
             only_world=self._only_world(),
             taught_from_photos=bool(recipe.leader_photos or (start and start.taught_from_photos)),
         )
-        weights = weights_of(self.learner.online) | (sight.weights if sight else {})
+        weights = self.learner.online.arrays() | (sight.weights if sight else {})
         Policy(header, weights).save(self.folder.policy)
 
     def close(self) -> None:
@@ -180,7 +182,9 @@ def train(
 
 
 def _learn(run: Run, photos: Photos, interrupted: threading.Event) -> None:
-    recipe, learner, actions = run.recipe, run.learner, run.recipe.task.actions
+    recipe = run.recipe
+    learner = run.learner
+    actions = recipe.task.actions
     rng = np.random.default_rng([recipe.seed, 0])
     world = (
         SightingWorld(recipe.task.practice, recipe.worlds, rng, recipe.practice)

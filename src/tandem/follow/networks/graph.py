@@ -1,9 +1,13 @@
-"""Writing an ONNX graph as NumPy arithmetic, and running it with ONNX Runtime."""
+"""Writing an ONNX graph as NumPy arithmetic, and running it with ONNX Runtime.
+
+PyTorch's exporter would do the same, but robots have no PyTorch, and it takes seconds where this
+takes milliseconds (`benchmarks/learner.py exporter`).
+"""
 
 import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -14,7 +18,7 @@ OPSET, IR_VERSION = 17, 8
 """Those of ONNX Runtime 1.13, so that an exported file runs on old ones too."""
 
 Tensor = Any
-"""A `Value`, or the constant in its place. NumPy's annotations know no arrays but its own."""
+"""A `Value`, a NumPy array, a number or PyTorch's tensor, which have no annotation in common."""
 
 _OPERATORS: dict[Any, str] = {
     np.add: "Add",
@@ -27,19 +31,11 @@ _OPERATORS: dict[Any, str] = {
     np.minimum: "Min",
     np.negative: "Neg",
     np.absolute: "Abs",
-    np.sign: "Sign",
     np.floor: "Floor",
     np.rint: "Round",
-    np.sqrt: "Sqrt",
     np.exp: "Exp",
     np.log: "Log",
-    np.sin: "Sin",
-    np.cos: "Cos",
-    np.tan: "Tan",
-    np.tanh: "Tanh",
-    np.arcsin: "Asin",
     np.arctan: "Atan",
-    np.equal: "Equal",
     np.less: "Less",
     np.less_equal: "LessOrEqual",
     np.greater: "Greater",
@@ -52,13 +48,16 @@ _serials = itertools.count()
 
 
 class Value(NDArrayOperatorsMixin):
-    """An array that a graph will compute. It takes NumPy's operators, and a few of its functions.
+    """An array that a graph will compute. It takes NumPy's operators and a few of its functions,
+    and has the methods of PyTorch's tensors that the networks use.
 
     Numbers and arrays that meet one become float32 constants.
     """
 
     def __init__(self, operator: str, inputs: Sequence["Value"] = (), **attributes: Any) -> None:
-        self.operator, self.inputs, self.attributes = operator, inputs, attributes
+        self.operator = operator
+        self.inputs = inputs
+        self.attributes = attributes
         self.serial = next(_serials)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **_: Any) -> Tensor:
@@ -77,7 +76,8 @@ class Value(NDArrayOperatorsMixin):
         """By numbers, slices, None and one ellipsis; or along the first axis by a `Value`."""
         if isinstance(key, Value):
             return op("Gather", self, key)
-        parts, value = list(key if isinstance(key, tuple) else [key]), self
+        parts = list(key if isinstance(key, tuple) else [key])
+        value = self
         split = parts.index(...) if ... in parts else len(parts)
         for step, side in (1, parts[:split]), (-1, parts[:split:-1]):
             axis = min(step, 0)
@@ -105,8 +105,23 @@ class Value(NDArrayOperatorsMixin):
     def reshape(self, *shape: int) -> Tensor:
         return op("Reshape", self, whole(shape))
 
-    def transpose(self, *axes: int) -> Tensor:
+    def permute(self, *axes: int) -> Tensor:
         return op("Transpose", self, perm=axes)
+
+    def flatten(self, axis: Literal[1]) -> Tensor:
+        return op("Flatten", self, axis=axis)
+
+    def float(self) -> Tensor:
+        return self.astype(np.float32)
+
+    def detach(self) -> Tensor:
+        return self
+
+    def relu_(self) -> Tensor:
+        return op("Relu", self)
+
+    def tanh(self) -> Tensor:
+        return op("Tanh", self)
 
     def sum(self, axis: int | tuple[int, ...], keepdims: bool = False) -> Tensor:
         return op("ReduceSum", self, whole(np.atleast_1d(axis)), keepdims=int(keepdims))
@@ -115,7 +130,7 @@ class Value(NDArrayOperatorsMixin):
         return op("ReduceMax", self, axes=np.atleast_1d(axis).tolist(), keepdims=0)
 
     def any(self, axis: int) -> Tensor:
-        return self.astype(np.float32).max(axis) > 0
+        return self.float().max(axis) > 0
 
     def argmax(self, axis: int) -> Tensor:
         return op("ArgMax", self, axis=axis, keepdims=0)
@@ -129,11 +144,10 @@ class Value(NDArrayOperatorsMixin):
 _INDICES = "the second output of TopK"
 _FUNCTIONS: dict[Any, Any] = {
     np.where: lambda *parts: op("Where", *parts),
-    np.concatenate: lambda parts, axis=0, dtype=None: op("Concat", *parts, axis=axis),
+    np.concatenate: lambda parts, axis=0: op("Concat", *parts, axis=axis),
     np.stack: lambda parts, axis=0: op(
         "Concat", *(op("Unsqueeze", part, whole([axis])) for part in parts), axis=axis
     ),
-    np.compress: lambda kept, value, axis: op("Compress", value, kept, axis=axis),
 }
 
 
@@ -170,7 +184,8 @@ def model_of(outputs: Mapping[str, Tensor]) -> onnx.ModelProto:
     constants: dict[bytes, str] = {}
     inputs, nodes = [], []
     for number, serial in enumerate(sorted(needed)):
-        value, names[serial] = needed[serial], f"v{number}"
+        value = needed[serial]
+        names[serial] = f"v{number}"
         taken = [names[one.serial] for one in value.inputs]
         if value.operator == "Constant":  # each is kept once
             contents = value.attributes["value"].SerializeToString()
@@ -201,7 +216,8 @@ def session_for(model: onnx.ModelProto) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # errors only
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, ["CPUExecutionProvider"]
     )
@@ -211,5 +227,6 @@ def compiled(*outputs: Tensor) -> Callable[..., list[np.ndarray]]:
     """A function from the graph's inputs to `outputs`."""
     results = {f"output{index}": output for index, output in enumerate(outputs)}
     model = model_of(results)
-    run, names, wanted = session_for(model).run, [x.name for x in model.graph.input], list(results)
-    return lambda *inputs: run(wanted, dict(zip(names, inputs, strict=True)))
+    session = session_for(model)
+    names = [one.name for one in model.graph.input]
+    return lambda *inputs: session.run(list(results), dict(zip(names, inputs, strict=True)))

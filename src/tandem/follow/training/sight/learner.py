@@ -9,12 +9,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from tandem.follow.networks.layers import Layers, weights_of
 from tandem.follow.perception import views
-from tandem.follow.perception.sight import USUAL_RADIUS, Sight
+from tandem.follow.perception.sight import USUAL_RADIUS, Sight, proposals
 from tandem.follow.pictures.picture import Label, Picture
 from tandem.follow.training.recipes import SightTraining
 from tandem.follow.training.soap import Soap
+from tandem.follow.training.torch_layers import TorchLayers
 
 SAME_ROBOT, OTHER_THING = np.array([0.45, 0.55, 0.35]), np.array([0.9, 0.9, 0.55])
 """A close-up within the first `views.correction` shows the robot; one past the second does not."""
@@ -58,19 +58,17 @@ class SightLearner:
     ) -> None:
         self._settings, self.device, self._precision = settings, device, precision
         self.shape = shape = start.shape if start else settings.shape
-        parts = {"finder": shape.finder, "checker": shape.checker}
-        self.networks = nn.ModuleDict(
-            {name: Layers(name, layers, shape.shapes()) for name, layers in parts.items()}
-        )
+        self.networks = TorchLayers(shape.shapes())
+        self.networks.start_small()
         if start:
-            self.networks.load_state_dict({k: torch.tensor(v) for k, v in start.weights.items()})
+            self.networks.load(start.weights)
         self.networks.to(device)
         self.learned = list(self.networks.parameters())
         self.optimiser = Soap(self.learned, settings.learning_rate, settings.soap)
         self.updates, self.size_error = 0, 0.0
 
     def sight(self) -> Sight:
-        return Sight(self.shape, weights_of(self.networks))
+        return Sight(self.shape, self.networks.arrays())
 
     def learn(self, lesson: Lesson) -> None:
         """One update."""
@@ -79,7 +77,7 @@ class SightLearner:
         loss = self._finder_loss(cells, lesson) + self._checker_loss(close_ups)
         self.optimiser.zero_grad()
         loss.backward()
-        for network in self.networks.values():
+        for network in self.networks.children():
             nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         self.updates += 1
         falling = (1 - self.updates / ((self._settings.updates or 0) + 1)) / 0.7
@@ -91,7 +89,7 @@ class SightLearner:
         """Of the decoys and the finder's worst mistakes, those that most fool the checker."""
         suspects = []
         for picture, view, own in zip(lesson.pictures, lesson.views, cells, strict=True):
-            spots, odds = self.shape.proposals(view, own)
+            spots, odds = proposals(self.shape, view, own)
             for spot, score in [*zip(spots, odds, strict=True), *((s, -2) for s in picture.decoys)]:
                 suspects.append((score, picture, view, spot))
         suspects.sort(key=lambda suspect: -suspect[0])
@@ -141,9 +139,7 @@ class SightLearner:
 
     def _checker_loss(self, close_ups: Sequence[CloseUp]) -> torch.Tensor:
         if not close_ups:
-            return (
-                self._run("checker", np.zeros((1, *views.CLOSE_UP[::-1], views.CHANNELS))).sum() * 0
-            )
+            return self._run("checker", np.zeros((1, *views.CLOSE_UP[::-1], 2))).sum() * 0
         pixels, robot, correction, blocked, exact = zip(*close_ups, strict=True)
         output = self._run("checker", np.array(pixels))
         robots, loose = self._tensor(robot), 1 - self._tensor(exact)
@@ -169,7 +165,8 @@ class SightLearner:
         count = len(pixels)
         padded = torch.zeros((-(-count // 8) * 8, *pixels.shape[1:]), dtype=self._precision)
         padded[:count] = torch.from_numpy(pixels)
-        return self.networks[name](padded.to(self.device))[:count]
+        network = self.shape.find if name == "finder" else self.shape.check
+        return network(self.networks, padded.to(self.device))[:count]
 
     def _tensor(self, values: Sequence | np.ndarray) -> torch.Tensor:
         return torch.as_tensor(np.array(values, np.float32), device=self.device)

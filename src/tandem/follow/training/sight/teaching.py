@@ -1,29 +1,24 @@
 """The first part of a run: taking a trained sight, and teaching it whatever is new."""
 
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import cv2
 import torch
-from tqdm import tqdm
 
 from tandem.follow.perception.sight import Sight
 from tandem.follow.policy import Policy, shipped_sight
 from tandem.follow.training.checkpoint import SightCheckpoint
 from tandem.follow.training.device import device_for, precision_on
-from tandem.follow.training.lessons import Lessons
+from tandem.follow.training.progress import Progress
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos
 from tandem.follow.training.run_folder import RunFolder
-from tandem.follow.training.sight_learner import SightLearner
+from tandem.follow.training.sight.batches import Lessons
+from tandem.follow.training.sight.learner import SightLearner
 from tandem.util.cores import cores
-
-
-def progress_bar(name: str, done: int, total: int) -> tqdm:
-    seconds = 0.5 if sys.stderr.isatty() else 5
-    return tqdm(total=total, initial=done, desc=name, unit="step", mininterval=seconds)
 
 
 def trained_sight(
@@ -52,14 +47,13 @@ def trained_sight(
     lessons, saved_at = Lessons(recipe, start, photos), time.monotonic()
     with (
         ThreadPoolExecutor(1) as composer,
-        progress_bar("sight", learner.updates, settings.updates) as bar,
+        closing(Progress("sight", settings.updates)) as progress,
     ):
         coming = composer.submit(lessons, learner.updates)
         while learner.updates < settings.updates:
             lesson, coming = coming.result(), composer.submit(lessons, learner.updates + 1)
             learner.learn(lesson)
-            bar.set_postfix_str(f"sizes within {learner.size_error:.1%}", refresh=False)
-            bar.update()
+            progress.advance_to(learner.updates)
             stopping = interrupted is not None and interrupted.is_set()
             due = time.monotonic() - saved_at >= recipe.checkpoint_seconds
             if stopping or due or learner.updates == settings.updates:

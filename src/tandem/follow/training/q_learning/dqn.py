@@ -9,13 +9,17 @@ from torch.nn import functional
 
 from tandem.errors import TandemError
 from tandem.follow.control.dqn import units
-from tandem.follow.networks.network import ControlNetwork, Output, QNetwork
-from tandem.follow.networks.released import network_for
 from tandem.follow.policy import Policy
 from tandem.follow.task.definition import Observation
 from tandem.follow.training.device import device_for, precision_on
+from tandem.follow.training.q_learning.q_networks import (
+    ControlNetwork,
+    FrameNetwork,
+    Output,
+    QNetwork,
+)
+from tandem.follow.training.q_learning.replay import Batch, Replay, ReplayState
 from tandem.follow.training.recipes import Recipe
-from tandem.follow.training.replay import Batch, Replay, ReplayState
 from tandem.follow.training.soap import Soap
 from tandem.util.cores import cores
 
@@ -76,9 +80,7 @@ class Learner:
                 "describe; leave out `network` and `version`, and use a new folder"
             )
         for network in self.online, self.target:
-            network.load_state_dict(
-                {k: torch.tensor(policy.weights[k]) for k in network.state_dict()}
-            )
+            network.load(policy.weights)
 
     def remember(self, seen: Observation) -> None:
         """Store what followed the last actions."""
@@ -155,7 +157,7 @@ class Learner:
         if self.recipe.sight:  # it has no choice while it sees no leader, and so no values
             counted &= batch.visible[:, 2]
         td_loss = (td_errors * self._tensor(counted)).mean()
-        loss = td_loss + self.online.side_loss(output, batch)
+        loss = td_loss + self.online.auxiliary_loss(output, batch)
         self.optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.learned, 10.0, foreach=True)
@@ -179,8 +181,6 @@ class Learner:
 
 
 def _first_network(recipe: Recipe) -> QNetwork:
-    task, architecture = recipe.task, recipe.network
-    network = network_for(architecture, task) if architecture else ControlNetwork(task)
-    if recipe.start_from:
-        network.freeze_for_fine_tuning()
-    return network
+    if recipe.network:
+        return FrameNetwork(recipe.network, recipe.task, fine_tuning=bool(recipe.start_from))
+    return ControlNetwork(recipe.task)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.follow.networks.network import QNetwork
 from tandem.follow.task.definition import Observation
+from tandem.follow.training.q_learning.q_networks import QNetwork
 from tandem.follow.training.recipes import Recipe
 from tandem.vision.frames import STACK
 

@@ -13,7 +13,7 @@ from tandem.follow.pictures.studio import Lens, Own, Studio
 from tandem.follow.standard import CAMERAS
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos
-from tandem.follow.training.sight_learner import Lesson
+from tandem.follow.training.sight.learner import Lesson
 from tandem.vision.camera import Camera
 
 PHOTO_SHARE = 0.4

@@ -1,1 +1,0 @@
-"""Running trained networks without PyTorch."""

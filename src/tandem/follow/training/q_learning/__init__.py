@@ -1,0 +1,1 @@
+"""Deep Q-learning, of the controller or of the paper's network."""
