@@ -17,10 +17,11 @@ from tandem.nodes.messages import SECOND, to_pose
 from tandem.nodes.topics import type_name
 from tandem.view.address import free_address
 from tandem.view.cameras import box_round
+from tandem.view.colours import css, robot_colour
 from tandem.view.description import Description, Post
-from tandem.view.figures import BEARING, GAP, figures_at
+from tandem.view.plots import sources
+from tandem.view.scene.shapes import ShapeFinder
 from tandem.view.server import is_own_page
-from tandem.view.shapes import shapes_at
 from tandem.view.timeline import Timeline
 
 TASK = Task()
@@ -57,8 +58,9 @@ def test_robots_and_their_paths_move_on_between_pictures_and_walls_do_not():
         (1, "/markers", picture),
         (2, "/a/pose", at(2, 1, np.pi)),
     )
+    finder = ShapeFinder(timeline, Description(robots=("a",)))
     early, late = (
-        {group: shape for (_, group, _), shape in shapes_at(timeline, time).items()}
+        {group: shape for (_, group, _), shape in finder.at(time).items()}
         for time in (0, 2 * SECOND)
     )
     assert (early["robots"].position, late["robots"].position) == ((0, 0, 0.1), (2, 1, 0.1))
@@ -72,15 +74,15 @@ def test_errors_are_the_scorecards_and_by_sightings_only_without_poses():
     run, seen = Description(posts=(POST,)), (1, "/b/leader_pose", at(0.2, 0, 0))
     tracked = timeline_of((1, "/a/pose", at(*leader)), (1, "/b/pose", at(*follower)), seen)
     gap, bearing = TASK.formation.errors(leader, follower) * (1000, np.degrees(1))
-    assert list(figures_at(tracked, run, SECOND)) == [
-        (GAP, "b", pytest.approx(gap)),
-        (BEARING, "b", pytest.approx(bearing)),
-    ]
-    assert next(figures_at(timeline_of(seen), run, SECOND))[1:] == (
-        "b, as it sees",
-        pytest.approx(50),
-    )
-    assert not list(figures_at(tracked, run, 5 * SECOND))
+    [by_poses], [by_sight] = sources(tracked, run), sources(timeline_of(seen), run)
+    assert (by_poses.label, by_sight.label) == ("b", "b, as it sees")
+    assert by_poses.values_at(SECOND) == pytest.approx((gap, bearing))
+    assert by_sight.values_at(SECOND) == pytest.approx((50, 0))
+    assert np.isnan(by_poses.values_at(5 * SECOND)).all()
+
+
+def test_no_two_robots_have_one_colour():
+    assert len({css(robot_colour(index)) for index in range(64)}) == 64
 
 
 def test_the_box_lies_round_the_leader_as_it_is_rendered():

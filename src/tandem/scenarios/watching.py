@@ -13,7 +13,8 @@ from tandem.view.address import free_address
 from tandem.view.description import Description
 
 BAGS = "runs/bags"
-UNASKED_LIMIT_MB, UNASKED_MB_PER_SECOND = 2000.0, 2.0
+UNASKED_LIMIT_MB = 2000.0
+UNASKED_MB_PER_SECOND = 2.0
 """For a run that nobody asked to record. The rate is each camera's: a raw ceiling one sends 37."""
 
 
@@ -71,7 +72,8 @@ def _recorder(specs: list[NodeSpec], resolved: Resolved, watch: Watch) -> NodeSp
 
 def _policies(specs: list[NodeSpec]) -> Iterator[dict[str, str]]:
     for spec in specs:
-        given, robot = spec.parameters, {"robot": spec.namespace}
+        given = spec.parameters
+        robot = {"robot": spec.namespace}
         if file := given.get("policy") or given.get("settings", {}).get("start_from"):
             yield robot | {"file": file}
         elif solved := given.get("graph"):
@@ -86,4 +88,5 @@ def _described(resolved: Resolved) -> Description:
         robots=tuple(robot.name for robot in scenario.members),
         posts=resolved.posts,
         arena=resolved.arena,
+        options={key: str(value) for key, value in getattr(scenario, "options", {}).items()},
     )

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Literal
 
+from pydantic import Field
+
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.settings import Settings
@@ -35,6 +37,8 @@ class Description(Settings):
     robots: tuple[str, ...] = ()
     posts: tuple[Post, ...] = ()
     arena: Arena | None = None
+    options: dict[str, str] = Field(default_factory=dict)
+    """A mission's, such as its target."""
 
 
 def stored_description(metadata: Mapping[str, Mapping[str, str]], bag: object) -> Description:

@@ -37,7 +37,7 @@ def aside(specs: Sequence[NodeSpec]) -> Iterator[Callable[[Result], None]]:
         stdin=subprocess.PIPE,
         stdout=2,
         pass_fds=[ready_writer],
-        start_new_session=True,  # so that Ctrl-C does not end it before it has the verdict
+        process_group=0,  # so that Ctrl-C does not end it before it has the verdict
     )
 
     def send(value: object) -> None:
@@ -58,7 +58,8 @@ def aside(specs: Sequence[NodeSpec]) -> Iterator[Callable[[Result], None]]:
         endings.append(error)
         raise
     finally:
-        send(describe(endings[-1]))
+        verdict = describe(endings[-1])
+        send([verdict.level, verdict.message])
         with suppress(subprocess.TimeoutExpired):
             process.communicate(timeout=EXIT_TIMEOUT)
         process.kill()

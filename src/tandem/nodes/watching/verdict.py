@@ -24,6 +24,6 @@ def describe(ending: Result | BaseException) -> Status:
 
 def publish(node: "TandemNode", ending: Result | BaseException) -> None:
     """Under a launch file, the node that ends the run tells the viewer through /diagnostics."""
-    level, message = describe(ending)
+    status = describe(ending)
     node.overrule("")
-    node.report(bytes([level]), message, standing=True, **{VERDICT: True})
+    node.report(bytes([status.level]), status.message, standing=True, **{VERDICT: True})

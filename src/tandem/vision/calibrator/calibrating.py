@@ -148,7 +148,7 @@ class Calibrator:
             )
         if not fit.focal_std <= MAX_FOCAL_STD:
             raise TandemError(
-                f"the focal length is uncertain by {fit.focal_doubt:.1%}, over "
+                f"the focal length is uncertain by {fit.focal_std:.1%}, over "
                 f"{MAX_FOCAL_STD:.0%}; add views with the board nearer and tilted more"
             )
         return Calibrated(fit.lens, len(views), fit.rms_px, coverage)

@@ -51,7 +51,7 @@ class VideoFile:
             raise TandemError(f"{path} has no video in it, or is cut short; give a whole video")
         assert isinstance(stream, av.VideoStream)
         self._stream = stream
-        self._timed = not self._container.format.flags & Flags.no_timestamps.value
+        self._timed = not self._container.format.flags & Flags.no_timestamps.value  # type: ignore[operator]
         rate = (stream.average_rate if self._timed else None) or stream.guessed_rate
         self.fps = float(rate or DEFAULT_FPS)
 

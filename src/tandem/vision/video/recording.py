@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image, PngImagePlugin
@@ -89,8 +90,7 @@ def _video(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
     ):
         video.metadata["comment"] = files.MARK
         rate = Fraction(float(np.clip(fps, *FPS_RANGE))).limit_denominator(100)
-        stream = video.add_stream(codec, rate, {"qmin": "3", "qmax": "3"})
-        assert isinstance(stream, av.VideoStream)
+        stream = cast(av.VideoStream, video.add_stream(codec, rate, {"qmin": "3", "qmax": "3"}))
         stream.pix_fmt = pixel_format
         yield add
         if not count:
