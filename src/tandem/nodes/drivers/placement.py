@@ -1,7 +1,12 @@
 """Whether a guard runs where it can always reach its robot."""
 
+import functools
+import time
+import uuid
+
 from rclpy.node import Node
 from rclpy.topic_endpoint_info import TopicEndpointInfo
+from std_msgs.msg import Empty
 
 from tandem.scenarios.drivers import GuardParameters
 
@@ -16,8 +21,8 @@ def why_guard_is_misplaced(node: Node, robot: str, given: GuardParameters, odom_
     """
     if given.body.stops_by_itself or given.onboard:
         return ""
-    drivers = node.get_publishers_info_by_topic(odom_topic)
-    if all(_on_this_computer(node, driver) for driver in drivers):
+    computers = set(map(_computer_of, node.get_publishers_info_by_topic(odom_topic)))
+    if all(one.startswith(FAST_DDS) and one == _this_computer(node) for one in computers):
         return ""
     words = (
         f"-r __ns:=/{robot} -p robot:=TYPE_OR_FILE -p held:=true" + " -p twist:=true" * given.twist
@@ -31,12 +36,15 @@ def why_guard_is_misplaced(node: Node, robot: str, given: GuardParameters, odom_
     )
 
 
-def _on_this_computer(node: Node, endpoint: TopicEndpointInfo) -> bool:
-    """False too where the middleware does not tell."""
-    computer = bytes(endpoint.endpoint_gid[:4])
-    own = (
-        bytes(one.endpoint_gid[:4])
-        for one in node.get_publishers_info_by_topic("/parameter_events")
-        if (one.node_name, one.node_namespace) == (node.get_name(), node.get_namespace())
-    )
-    return computer.startswith(FAST_DDS) and set(own) == {computer}
+@functools.lru_cache(maxsize=1)
+def _this_computer(node: Node) -> bytes:
+    """How the ids of this computer's endpoints begin. Another node may have `node`'s name."""
+    publisher = node.create_publisher(Empty, f"/_tandem_{uuid.uuid4().hex}", 1)
+    while not (found := node.get_publishers_info_by_topic(publisher.topic_name)):
+        time.sleep(0.001)  # Fast DDS lists it from a thread of its own
+    node.destroy_publisher(publisher)
+    return _computer_of(found[0])
+
+
+def _computer_of(endpoint: TopicEndpointInfo) -> bytes:
+    return bytes(endpoint.endpoint_gid[:4])

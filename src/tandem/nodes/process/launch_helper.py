@@ -68,7 +68,9 @@ def _prepare(arguments: Mapping[str, str], claims: ExitStack) -> JsonValue:
         "rviz": str(SHIPPED / f"{scenario.view}.rviz"),
         "use_sim_time": scenario.has_simulator,
     }
-    specs = graph.nodes_for(resolve(scenario).prepared(), 1.0, began, watch)
+    resolved = resolve(scenario)
+    graph.drivers_for(resolved, began)  # a wrong address is told before anything is solved
+    specs = graph.nodes_for(resolved.prepared(), 1.0, began, watch)
     launch["nodes"] = [_describe(spec) for spec in specs]
     return launch
 
