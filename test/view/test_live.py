@@ -16,7 +16,11 @@ from bag_support import read_bag, steps_of
 from emulators.ros_robot import RosRobot
 from support import PATIENCE, Process, tandem_json, wait_for
 from tandem import settings
+from tandem.nodes.base import TandemNode
+from tandem.nodes.context import destroy, ros_context
+from tandem.nodes.watching import verdict
 from tandem.safety.stop_file import StopFile, keep_stop
+from tandem.scenarios.result import Result
 from tandem.view.address import free_address
 from tandem.view.plots import GAP
 from view.browser import DESKTOP, PHONE, labels, plot, robots_in_sight, url_of, visit
@@ -158,3 +162,15 @@ def test_a_frozen_viewer_does_not_hold_the_run_up():
         assert run.wait() == 0
         assert not viewer.is_running()
     assert len(steps_of(read_bag(Path("run.mcap"))["/recorded/follower/cmd_vel"])) == 400
+
+
+def test_in_a_process_of_its_own_it_takes_the_verdict_from_the_node_that_ended_the_run(page):
+    with Process.node("viewer", listen="0") as viewer, ros_context([]) as context:
+        judge = TandemNode("navigator", settings.Settings, context=context)
+        visit(page, viewer)
+        wait_for(judge._diagnostics.get_subscription_count)
+        verdict.publish(judge, Result(success=False, reason="a robot hit a wall"))
+        says(page, "/navigator")
+        assert viewer.interrupt() == 0
+        says(page, "^The run has ended. No success: a robot hit a wall")
+        destroy(judge)

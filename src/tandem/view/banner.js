@@ -41,7 +41,8 @@
     document.title = title.textContent = state.title;
     if (message.textContent !== text) message.textContent = text;
     button.hidden = !state.stop || state.ended;
-    document.body.classList.toggle("tandem-old", silent || state.ended);
+    document.body.classList.toggle("tandem-silent", silent);
+    document.body.classList.toggle("tandem-ended", state.ended);
   }
 
   // viser's own retries make a browser delay each new WebSocket, until none gets through. They

@@ -1,6 +1,7 @@
 """The viewer node: the run's live page. All that it ever sends is a stop."""
 
 import json
+import math
 import os
 import select
 import sys
@@ -59,7 +60,7 @@ class ViewerNode(TandemNode[ViewerParameters]):
 
     def finish(self) -> None:
         self._receive()
-        statuses = statuses_at(self._diagnostics, time.monotonic_ns())
+        statuses = statuses_at(self._diagnostics, time.monotonic_ns(), timeout=math.inf)
         verdict = next((one for one in statuses.values() if VERDICT in one.flags), ENDED)
         if self.settings.verdict_on_stdin:
             verdict = _verdict_from_stdin()

@@ -88,6 +88,9 @@ class Stage:
     def _span(self) -> float:
         return 2 * float(self._half_extent.max())
 
+    def _width(self, look: Look) -> float:
+        return max(look.size[0], THINNEST * self._span)
+
     def _is_in_view(self, robot: Shape) -> bool:
         offset = np.abs(robot.position - self._origin)[:2]
         return bool((offset < self._half_extent - MARGIN * self._span / 2).all())
@@ -168,7 +171,7 @@ class Stage:
         if drawn.anchor.any():
             position += SO3(np.array(shape.wxyz, float)).normalize() @ drawn.anchor
         if shape.look.kind in _LINES:  # they are tubes, and a wide one would hide a thin one
-            position[2] -= 0.6 * shape.look.size[0]
+            position[2] -= 0.6 * self._width(shape.look)
         drawn.handle.position = position
         drawn.handle.wxyz = shape.wxyz
 
@@ -180,7 +183,7 @@ class Stage:
         """None for what cannot be drawn, such as a mesh in a file."""
         scene = self._scene
         name = f"/shape{next(self._numbers)}"
-        width = max(look.size[0], THINNEST * self._span)
+        width = self._width(look)
         red, green, blue, alpha = np.clip(look.colour, 0, 1).tolist()
         colour = round(255 * red), round(255 * green), round(255 * blue)
         opacity = alpha if alpha < 1 else None
