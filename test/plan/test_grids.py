@@ -153,7 +153,7 @@ def test_a_map_as_people_save_it(tmp_path, saved):
         ("meet", {"map": "1.3"}, "number them 1, 2, 3"),
         ("meet", {"map": "1.."}, "two or more"),
         ("meet", {"map": " \n"}, "is empty"),
-        ("meet", {"map": "12" + "." * 29}, "over the limit of 30"),
+        ("meet", {"map": "12" + "." * 199}, "over the limit of 200"),
         ("meet", {"map": "BB\n12"}, "solve it as push"),
         ("meet", {"blocked": [(3, 0)]}, r"\(3, 0\) is outside"),
         ("meet", {"size": (1, 2), "robots": 3}, "as many free cells"),

@@ -57,7 +57,7 @@ def test_a_policy_written_by_hand(plan):
         (('"hear-right": 2', '"hear-right": 3'), "there is no node 3"),
         (('"hear-right"', '"hear-left"'), "given twice"),
         (('"start": 0', '"start": true'), "give a whole number"),
-        (('{"agents"', '{"version": 2, "agents"'), "version"),
+        (('{"agents"', '{"version": 3, "agents"'), "version"),
         (("]}]}", "]}"), "not a valid JSON"),
     ],
 )
@@ -145,3 +145,15 @@ def test_a_large_team_needs_no_options(plan):
         "solve firefighting --robots 200 --horizon 2 --seconds 0.2 --episodes 50 --out p.json"
     )
     assert (result["solver"], len(result["nodes"]), result["optimal"]) == ("gradient", 200, False)
+
+
+def test_the_last_line_sets_a_policy_beside_the_baselines(plan):
+    Path("rule.py").write_text("def listen(observation):\n    return 'listen'\n")
+    result = plan("eval tiger.dpomdp rule.py:listen --horizon 3 --episodes 100")
+    assert (result["value"], result["beats_baselines"]) == (-6, False)
+    assert result["baselines"]["nothing"] == -6 > result["baselines"]["random"]
+    assert result["verdict"].startswith("This policy is no better than always action listen")
+    result = plan("solve tiger.dpomdp --horizon 3 --target 5 --episodes 100 --out p.json")
+    assert result["beats_baselines"]
+    result = plan("solve search --size 20x20 --horizon 2 --seconds 0.2 --out p.json")
+    assert result["verdict"].startswith("The solver found nothing better than")

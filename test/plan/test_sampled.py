@@ -105,5 +105,5 @@ def test_a_problem_that_can_only_be_played_goes_to_es():
         tabulate = Firefighting(20).tabulate
 
     assert fitting_solver(Played()) == "es"
-    with pytest.raises(TandemError, match="give 1 to 200"):
-        Firefighting(201)
+    with pytest.raises(TandemError, match="give 1 to 5,000"):
+        Firefighting(5001)

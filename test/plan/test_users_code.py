@@ -22,7 +22,7 @@ from tandem.plan.problems.firefighting import Firefighting
 from tandem.plan.solving import solve
 
 MANUAL = (Path(__file__).parents[2] / "docs/plan-python.md").read_text()
-DOORS, RELAY, COMPARISON = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+DOORS, RELAY, RULE, COMPARISON = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
 def walk(**changes):
@@ -132,6 +132,11 @@ def test_the_relay_in_the_manual_is_solved_by_remembering_the_first_observation(
     assert policy.agents[0].first.keys() >= {"1"}  # 0 is the commoner
 
 
+def test_the_rule_in_the_manual_beats_random_actions(capsys):
+    exec(RULE, {})
+    assert capsys.readouterr().out == "True\n"
+
+
 def test_the_comparison_in_the_manual_runs(capsys):
     exec(COMPARISON, {})
     assert float(capsys.readouterr().out) < 0
@@ -142,7 +147,7 @@ def test_the_comparison_in_the_manual_runs(capsys):
     [
         (("self.steps += 1", "self.steps += 1 // 0"), r"mine.py, line \d+: ZeroDivisionError"),
         (("Discrete(3)", "Discrete(2)"), "the observation 2; its space has 0 to 1"),
-        (("return Discrete(2)", "return [0, 1]"), "Discrete spaces only"),
+        (("return Discrete(2)", "return [0, 1]"), "a finite set of actions"),
         (("float(over and", "float('nan') * (over and"), "a reward of nan"),
         (("class Relay(ParallelEnv):", "class Relay:\n    agent_iter = 0"), "not a ParallelEnv"),
         (("class Relay(ParallelEnv):", "Relay = 3\nclass Other:"), "gives int; give a Model"),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
+import time
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,11 +22,15 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Plan for a team whose robots cannot talk.", no_args_is_help=True)
 
+SCORING_SHARE = 0.1  # of --seconds
+MAX_SCORING_SECONDS = 10.0
+
 
 class Solver(StrEnum):
     GRAPH = "graph"
     GRADIENT = "gradient"
     LEARN = "learn"
+    VDN = "vdn"
     ES = "es"
 
 
@@ -33,7 +38,8 @@ ProblemName = Annotated[
     str,
     typer.Argument(
         metavar="PROBLEM",
-        help="A .dpomdp file, FILE.py:NAME, or meet, u-meet, push, search, patrol or firefighting.",
+        help="A .dpomdp file, FILE.py:NAME, MODULE:NAME, or meet, "
+        " u-meet, push, search, patrol or firefighting.",
     ),
 ]
 Size = Annotated[str | None, typer.Option(metavar="COLUMNSxROWS", help="Grid: its size.")]
@@ -63,13 +69,16 @@ def solve(
     ] = None,
     seconds: Annotated[
         float | None,
-        typer.Option(help="Time to search, apart from compiling. Else it stops by itself."),
+        typer.Option(help="For the whole command, apart from compiling. Else it stops by itself."),
     ] = None,
     target: Annotated[float | None, typer.Option(help="Stop on reaching this value.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, max=256, help="Else every core.")] = None,
     repeatable: Annotated[
         bool, typer.Option("--repeatable", help="Count work as time, so a seed repeats exactly.")
     ] = False,
+    memory: Annotated[
+        int | None, typer.Option(help="vdn: how many of its latest observations a robot acts on.")
+    ] = None,
     generations: Annotated[int | None, typer.Option(help="es: for each run (2000).")] = None,
     patience: Annotated[
         int | None, typer.Option(help="es: end a run after this many generations without change.")
@@ -88,12 +97,12 @@ def solve(
     as_json: JsonOption = False,
 ) -> None:
     """Find a team policy. Ctrl-C keeps the best so far."""
+    began = time.monotonic()
     from tandem import settings
     from tandem.plan import es, limits, solving
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import source_file
     from tandem.plan.policy import POLICY_FILE, write_policy
-    from tandem.plan.simulation import Capabilities
 
     es_options = _given(generations=generations, patience=patience, runs=runs, hidden=hidden)
     if es_options and solver != Solver.ES:
@@ -109,13 +118,19 @@ def solve(
         [source_file(problem), map_file],
     )
 
-    with progress_bar(solver or "solve", seconds) as report, redirect_stdout(sys.stderr):
+    searching = scoring = seconds
+    if seconds:
+        scoring = min(SCORING_SHARE * seconds, MAX_SCORING_SECONDS)
+        if not repeatable:
+            searching = max(seconds - scoring - (time.monotonic() - began), seconds / 4)
+    with progress_bar(solver or "solve", searching) as report, redirect_stdout(sys.stderr):
         solution = solving.solve(
             task,
             steps,
             discount,
             solver=solver,
-            seconds=seconds,
+            seconds=searching,
+            memory=memory,
             target=target,
             seed=seed,
             threads=threads,
@@ -126,17 +141,24 @@ def solve(
     write_policy(out, solution.policy)
     print(f"Wrote {out} after {solution.seconds:.1f} s: {solution.stopped}.", file=sys.stderr)
 
-    details: dict[str, Any] = {"policy": out, "solver": solution.policy.solver}
+    details: dict[str, object] = {"policy": out, "solver": solution.policy.solver}
     details |= {"seconds": solution.seconds, "stopped": solution.stopped}
     details |= {"nodes": [len(agent.nodes) for agent in solution.policy.agents]}
     if es_settings and isinstance(solution, es.EsSolution):
         details |= {"run_values": solution.run_values, "generations": solution.generations}
-        episodes = episodes or (None if Capabilities.of(task).slow else es_settings.final_episodes)
+    print("Scoring it, and some simple policies to compare it with.", file=sys.stderr)
     with redirect_stdout(sys.stderr):
         evaluation = evaluate(
-            task, solution.policy, steps, discount, episodes, seed, solution.upper_bound
+            task,
+            solution.policy,
+            steps,
+            discount,
+            episodes,
+            seed,
+            solution.upper_bound,
+            seconds=scoring,
         )
-    show_value(task, evaluation, details, as_json)
+    show_value(task, evaluation, details, as_json, solution)
     if pictures:
         draw(pictures, task, solution.policy, evaluation, seed, solution)
 
@@ -144,7 +166,10 @@ def solve(
 @app.command("eval")
 def score(
     problem: ProblemName,
-    policy: Annotated[Path, typer.Argument(metavar="POLICY", help="A team policy file.")],
+    policy: Annotated[
+        str,
+        typer.Argument(metavar="POLICY", help="A team policy file, or a function as FILE.py:NAME."),
+    ],
     horizon: Annotated[
         str | None, typer.Option(metavar="STEPS|inf", help="The policy's own unless given.")
     ] = None,
@@ -154,6 +179,7 @@ def score(
     transfer: Annotated[
         bool, typer.Option("--transfer", help="Allow another model that has the same names.")
     ] = False,
+    seconds: Annotated[float | None, typer.Option(help="Time to sample for (10).")] = None,
     size: Size = None,
     robots: Robots = None,
     blocked: Blocked = None,
@@ -165,31 +191,31 @@ def score(
     pictures: Pictures = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compute a team policy's value."""
+    """Compute a team policy's value, beside what simple policies earn."""
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import source_file
     from tandem.plan.policy import read_policy
-    from tandem.plan.problem import checked_discount
+    from tandem.util.user_code import UserCode
 
+    if pictures and UserCode.named(policy):
+        raise TandemError("--pictures draws a policy file, and not a function; leave it out")
     task = _problem(problem, size, robots, blocked, map_file, start, noise)
-    files.check_outputs(
-        drawings(pictures, task, solved=False), [source_file(problem), policy, map_file]
-    )
-    team = read_policy(policy)
-    steps = team.steps() if horizon is None else _steps(horizon)
-    discount = team.discount if discount is None else discount
-    if horizon is None and steps is None and (task.discount if discount is None else discount) == 1:
-        raise TandemError(f"{policy} names no horizon and never ends; give --horizon")
-    discount = checked_discount(task, steps, discount)
-    try:
-        team.check(task, steps, transfer)
-        with redirect_stdout(sys.stderr):
-            evaluation = evaluate(task, team, steps, discount, episodes, seed)
-    except TandemError as error:
-        raise TandemError(f"{policy}: {error}") from error
-    show_value(task, evaluation, {"policy": policy}, as_json)
+    inputs = [source_file(problem), source_file(policy), map_file]
+    files.check_outputs(drawings(pictures, task, solved=False), inputs)
+    with redirect_stdout(sys.stderr):
+        evaluation = evaluate(
+            task,
+            policy,
+            "own" if horizon is None else _steps(horizon),
+            discount,
+            episodes,
+            seed,
+            seconds=seconds,
+            transfer=transfer,
+        )
+    show_value(task, evaluation, {"policy": policy}, as_json, None)
     if pictures:
-        draw(pictures, task, team, evaluation, seed, None)
+        draw(pictures, task, read_policy(policy), evaluation, seed, None)
 
 
 @app.command()
@@ -224,19 +250,18 @@ def _problem(
     start: str | None,
     noise: float | None,
 ) -> Problem:
-    from tandem.missions.tasks import problem_named
-    from tandem.plan.grids import read_map
+    from tandem.plan.load import load_problem
 
     grid = _given(
         size=size and _pair(size, "--size", "4x3"),
         robots=robots,
         blocked=blocked and [_pair(cell, "--blocked", "1,0") for cell in blocked],
-        map=map_file and read_map(map_file),
+        map=map_file,
         start=start,
         noise=noise,
     )
     with redirect_stdout(sys.stderr):  # a user's code may print
-        return problem_named(name, grid)
+        return load_problem(name, grid)
 
 
 def _steps(horizon: str) -> int | None:
@@ -249,7 +274,7 @@ def _steps(horizon: str) -> int | None:
         raise TandemError(f"--horizon is '{horizon}'; give a whole number, or inf") from None
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def _given(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 

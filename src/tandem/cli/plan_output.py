@@ -7,17 +7,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tandem.cli.output import show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from tandem.plan.evaluation import Evaluation
+    from tandem.plan.evaluation import Baseline, Evaluation
     from tandem.plan.policy import TeamPolicy
     from tandem.plan.problem import Problem
     from tandem.plan.progress import Report, Solution
+
+BASELINE_LABELS = {"nothing": "do nothing", "random": "at random", "simple": "simple plan"}
+NEAR_OPTIMAL = 0.02
+MAX_DRAWN_GRAPHS = 200
 
 
 @contextmanager
@@ -43,11 +47,16 @@ def progress_bar(solver: str, seconds: float | None) -> Iterator[Report]:
         yield report
 
 
-def show_value(problem: Problem, found: Evaluation, details: dict[str, Any], as_json: bool) -> None:
+def show_value(
+    problem: Problem,
+    found: Evaluation,
+    details: dict[str, object],
+    as_json: bool,
+    solution: Solution | None,
+) -> None:
     sample = found.sample
-    low, high = found.sample.interval
-    exact = found.exact is not None
-    kind = "exact" if exact else "sampled, since there are no tables for an exact value"
+    low, high = sample.interval
+    kind = "exact" if found.exact is not None else f"sampled, since {found.why_sampled}"
     lines = [
         f"{problem.name}, horizon {found.horizon or math.inf}",
         f"value        {found.value:.6f} at discount {found.discount:g} ({kind})",
@@ -55,27 +64,62 @@ def show_value(problem: Problem, found: Evaluation, details: dict[str, Any], as_
         f"standard deviation {sample.deviation:.6f} over {sample.episodes:,} episodes",
     ]
     if found.upper_bound is not None:
-        lines.append(f"upper bound  {found.upper_bound:.6f}: {_verdict(found)}")
+        lines.append(f"upper bound  {found.upper_bound:.6f}: {_gap(found)}")
+    assert found.baselines
+    baselines = {key: own for key, own in found.baselines._asdict().items() if own}
+    for key, own in baselines.items():
+        margin = f" ± {own.margin:.2g}" if own.margin else ""
+        what = "" if key == "random" else f" ({own.description})"
+        lines.append(f"{BASELINE_LABELS[key]:13}{own.value:.6g}{margin}{what}")
+    lines.append(verdict := _verdict(found, found.baselines.best, solution))
     result = {
         "value": found.value,
-        "exact": exact,
+        "exact": found.exact is not None,
         "discount": found.discount,
         "horizon": found.horizon,
         "sampled": {**vars(sample), "interval": [low, high]},
         "upper_bound": found.upper_bound,
         "gap": found.gap,
         "optimal": found.optimal,
+        "baselines": {key: own.value for key, own in baselines.items()},
+        "beats_baselines": found.lead_over(found.baselines.best) > 0,
+        "verdict": verdict,
     }
     show({**result, "problem": problem.name, **details}, "\n".join(lines), as_json)
 
 
-def _verdict(found: Evaluation) -> str:
+def _gap(found: Evaluation) -> str:
     if found.optimal:
         return "the policy is optimal"
-    share = (
-        f", or {100 * (found.gap or 0) / abs(found.value):.3g}% of the value" if found.value else ""
-    )
-    return f"a gap of {found.gap:.6f}{share}"
+    if not found.value:
+        return f"a gap of {found.gap:.6f}"
+    percent = 100 * (found.gap or 0) / abs(found.value)
+    return f"a gap of {found.gap:.6f}, or {percent:.3g}% of the value"
+
+
+def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None) -> str:
+    """How good the policy is, and what to do next."""
+    lead = found.lead_over(rival)
+    look = "Add --pictures DIR to see it."
+    if found.optimal:
+        also = "" if lead > 0 else f", though {rival.description} earns as much"
+        return f"No policy is better than this one{also}. {look}"
+    longer = "Try `tandem plan solve`"
+    if solution:
+        longer = f"Try --seconds {max(60, 60 * math.ceil(solution.seconds / 12))}"
+    if lead > 0:
+        beats = f"This policy earns {lead:.4g} more than the best baseline, {rival.description}"
+        if found.gap is None:
+            return f"{beats}. Whether a better one exists is not known. {longer} to look for one."
+        if found.gap <= NEAR_OPTIMAL * abs(found.value):
+            return f"{beats}, and is within {NEAR_OPTIMAL:.0%} of the best possible. {look}"
+        return (
+            f"{beats}, and the best possible at most {found.gap:.4g} more. {longer} to narrow that."
+        )
+    subject = "The solver found nothing" if solution else "This policy is no"
+    worse = f", which earns {-lead:.4g} more" if lead < 0 else ""
+    advice = ", or check that the horizon is long enough to earn a reward" if solution else ""
+    return f"{subject} better than {rival.description}{worse}. {longer}{advice}."
 
 
 def drawings(folder: Path | None, problem: Problem, solved: bool) -> list[Path]:
@@ -85,7 +129,7 @@ def drawings(folder: Path | None, problem: Problem, solved: bool) -> list[Path]:
 
     names = ["value.png"] * solved + ["arrows.png"] * isinstance(problem, GridProblem)
     names += ["routes.png"] * isinstance(problem, TaskProblem)
-    names += [f"graph-{robot + 1}.png" for robot in range(len(problem.actions))]
+    names += [f"graph-{robot + 1}.png" for robot in range(len(problem.actions))[:MAX_DRAWN_GRAPHS]]
     return [folder / name for name in [*names, "episode.png"]] if folder else []
 
 
@@ -108,14 +152,16 @@ def draw(
             yield pictures.arrows_figure(problem, policy, found.horizon or pictures.MOST_STEPS)
         if isinstance(problem, TaskProblem):
             yield pictures.routes_figure(problem, policy, found.horizon, seed)
-        for robot, own in enumerate(policy.agents):
+        for robot, own in enumerate(policy.agents[:MAX_DRAWN_GRAPHS]):
             yield pictures.graph_figure(
                 own, robot, problem.actions[robot], problem.observations[robot]
             )
         yield pictures.episode_figure(problem, policy, found.horizon, seed)
 
     paths = drawings(folder, problem, bool(solution))
+    if policy.has_networks:  # it has no graph, so only the search can be drawn
+        paths = paths[: bool(solution)]
     with redirect_stdout(sys.stderr):
-        for path, figure in zip(paths, figures(), strict=True):
+        for path, figure in zip(paths, figures(), strict=False):
             pictures.save(path, figure)
     print(f"Drew {len(paths)} pictures in {folder}.", file=sys.stderr)

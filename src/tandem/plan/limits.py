@@ -19,13 +19,16 @@ MAX_ENDLESS_DISCOUNT = 0.999
 MAX_ENDLESS_NODES = 200  # for each agent, in a solver's policy
 MAX_EPISODES = 1_000_000
 MAX_WEIGHTS = 100_000
+MAX_FEATURES = 100_000  # of one observation, with each finite variable one-hot
+MAX_NETWORKS = 200  # agents, each of which has its network in the policy file
+MAX_MEMORY = 32  # observations that a network is given
 MAX_REWARD = 1e15
 MAX_MODEL_BYTES = 100_000_000  # after unzipping
 MAX_POLICY_BYTES = 200_000_000
 MAX_MAP_BYTES = 100_000
-MAX_GRID_SIDE = 30
-MAX_ROBOTS = 32  # on a grid, which need not be tabulated
-MAX_FIREFIGHTERS = 200
+MAX_GRID_SIDE = 200
+MAX_ROBOTS = 256  # on a grid, which need not be tabulated
+MAX_FIREFIGHTERS = 5_000
 
 
 class TooLargeError(TandemError):

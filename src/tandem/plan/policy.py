@@ -14,6 +14,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
+from tandem.plan.neural.network import Network, NetworkRunner
+from tandem.plan.neural.variables import OTHER, UNSEEN, Variables, name_of
 from tandem.plan.problem import MISSING, Names, Problem, Teams
 from tandem.util import files
 
@@ -39,17 +41,30 @@ class Node(_Record):
 
 
 class AgentPolicy(_Record):
-    """One robot's part: take a node's action, then follow `next` by what is observed."""
+    """One robot's part: take a node's action, then follow `next` by what is observed.
 
-    start: Index
-    nodes: list[Node]
+    It may have a `network` in place of nodes.
+    """
+
+    start: Index = 0
+    nodes: list[Node] = []
     first: dict[str, Index] | None = None
     """Where something is seen before the first action: the other starts, by that observation."""
     otherwise: dict[str, Index] | None = None
     """Where an observation leads if a node's `next` leaves it out, as one that cannot come."""
+    variables: Variables | None = None
+    """How to read an observation, for a network or where it is not a name."""
+    network: Network | None = None
 
     @model_validator(mode="after")
     def _check_indices(self) -> AgentPolicy:
+        if self.network:
+            if self.nodes or not self.variables:
+                raise ValueError("an agent with a network needs variables, and no nodes")
+            inputs = NetworkRunner(self.network, self.variables, 1).inputs.width
+            if inputs != len(self.network.layers[0].weights):
+                raise ValueError(f"the first layer needs {inputs} rows of weights")
+            return self
         edges = [self.first or {}, self.otherwise or {}, *(node.next for node in self.nodes)]
         highest = max([self.start, *(max(own.values(), default=0) for own in edges)])
         if highest >= len(self.nodes):
@@ -60,7 +75,7 @@ class AgentPolicy(_Record):
 
     def depth(self) -> int | None:
         """The most steps that it can take, or None if it can go on for ever."""
-        if self.otherwise:
+        if self.otherwise or self.network:
             return None
         layer = {self.start, *(self.first or {}).values()}
         steps = 0
@@ -71,32 +86,87 @@ class AgentPolicy(_Record):
 
 
 class Controller:
-    """Steps through one robot's policy."""
+    """Steps through one robot's policy: take `action`, then call `observe`."""
 
-    def __init__(self, policy: AgentPolicy, first: str = "") -> None:
-        """`first` is what the robot sees before its first action, in a problem that shows any."""
-        self._nodes = policy.nodes
-        self._otherwise = policy.otherwise or {}
-        self.node = (policy.first or {}).get(first, policy.start)
+    def __init__(
+        self,
+        policy: TeamPolicy | AgentPolicy,
+        agent: int | str | None = None,
+        first: object = None,
+        action_mask: object = None,
+    ) -> None:
+        """For robot `agent` of a team, counting from 0, or for one agent's policy alone.
+
+        `first` is what the robot observes before its first action, where it observes anything.
+        """
+        if isinstance(policy, AgentPolicy):
+            first = agent if first is None else first
+        elif isinstance(agent, int | np.integer) and 0 <= agent < len(policy.agents):
+            policy = policy.agents[agent]
+        else:
+            raise TandemError(f"the agent is {agent!r}; give 0 to {len(policy.agents) - 1}")
+        self._policy = policy
+        self._action: str | None = None
+        self.node = policy.start
+        if policy.network and policy.variables:
+            self._runner = NetworkRunner(policy.network, policy.variables, episodes=1)
+            if policy.variables.names:  # such a problem shows nothing before the first action
+                self._action = policy.network.actions[self._runner.act(np.array([[UNSEEN]]))[0]]
+            elif first is not None:
+                self.observe(first, action_mask)
+        elif first is None:
+            self._action = policy.nodes[self.node].action
+        else:
+            names = {*policy.nodes[policy.start].next, *(policy.first or {})}
+            self._follow(dict.fromkeys(names, self.node) | (policy.first or {}), first, action_mask)
 
     @property
     def action(self) -> str:
-        return self._nodes[self.node].action
+        if self._action is None:
+            raise TandemError(
+                "this policy observes before it acts; give Controller that as `first`"
+            )
+        return self._action
 
-    def observe(self, observation: str) -> str:
-        """Take in what the robot saw after its last action, and return its next one."""
-        known = self._otherwise | self._nodes[self.node].next
-        if observation not in known:
-            hint = suggest(observation, known) if known else "the policy ends there"
+    def observe(self, observation: object, action_mask: object = None) -> str:
+        """Take in what the robot observed after its last action, and return its next one.
+
+        That is a name, or what an environment gave, with any mask that came in its `info`.
+        """
+        policy = self._policy
+        if policy.network and policy.variables:
+            values = policy.variables.read(observation, action_mask)
+            self._action = policy.network.actions[self._runner.act(values[None])[0]]
+            return self.action
+        known = (policy.otherwise or {}) | policy.nodes[self.node].next
+        if not self._follow(known, observation, action_mask):
+            hint = suggest(str(observation), known) if known else "the policy ends there"
             raise TandemError(f"policy node {self.node} has no '{observation}' under next; {hint}")
-        self.node = known[observation]
         return self.action
+
+    def _follow(self, edges: dict[str, int], observation: object, action_mask: object) -> bool:
+        """Go to the node that the observation leads to, and return whether there is one."""
+        variables = self._policy.variables
+        values = variables.read(observation, action_mask) if variables else None
+        if values is None:
+            name = str(observation)
+        else:
+            name = name_of(values) if variables and variables.finite else OTHER
+            name = name if name in edges else OTHER
+        self.node = edges.get(name, self.node)
+        self._action = self._policy.nodes[self.node].action
+        if variables and variables.mask and values is not None:
+            [allowed] = variables.allowed(values[None], variables.mask)
+            if not allowed[int(self._action)]:  # as `Environment` does
+                self._action = str(allowed.argmax())
+        return name in edges
 
 
 class TeamPolicy(_Record):
-    """One graph for each agent. The other fields say what it was made for, and may be absent."""
+    """A policy for each agent. The other fields say what it was made for, and may be absent."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    """2 adds `variables` and `network`."""
     problem: str | None = None
     fingerprint: str | None = None
     solver: str | None = None
@@ -114,6 +184,7 @@ class TeamPolicy(_Record):
         agents: list[AgentPolicy],
     ) -> TeamPolicy:
         return cls(
+            version=2 if any(agent.variables for agent in agents) else 1,
             problem=problem.name,
             fingerprint=problem.fingerprint,
             solver=solver,
@@ -122,13 +193,20 @@ class TeamPolicy(_Record):
             agents=agents,
         )
 
+    @property
+    def has_networks(self) -> bool:
+        return any(agent.network for agent in self.agents)
+
     def steps(self) -> int | None:
         """The recorded horizon, or else the depth of a policy that comes to an end."""
         return self.horizon or min(filter(None, map(AgentPolicy.depth, self.agents)), default=None)
 
     def check(self, problem: Problem, horizon: int | None, transfer: bool = False) -> None:
         """Refuse a problem that this policy was not made for, or with `transfer` cannot run on."""
-        self.arrays(problem)
+        if self.has_networks:
+            self._check_networks(problem)
+        else:
+            self.arrays(problem)
         if transfer:
             return
         if self.fingerprint not in (None, problem.fingerprint):
@@ -142,13 +220,27 @@ class TeamPolicy(_Record):
                 "solve again, or add --transfer to repeat its last action"
             )
 
-    def arrays(self, problem: Problem) -> Teams:
-        """The policy by the indices of `problem`, whose names it must use."""
+    def _check_team(self, problem: Problem) -> None:
         if len(self.agents) != len(problem.actions):
             raise TandemError(
                 f"the policy is for {len(self.agents)} agents, "
                 f"but {problem.name} has {len(problem.actions)}"
             )
+
+    def _check_networks(self, problem: Problem) -> None:
+        self._check_team(problem)
+        for agent, (own, actions) in enumerate(zip(self.agents, problem.actions, strict=True), 1):
+            if not own.network or tuple(own.network.actions) != actions:
+                raise TandemError(
+                    f"agent {agent} needs a network with the actions of {problem.name}, "
+                    f"which are {', '.join(actions):.200}"
+                )
+
+    def arrays(self, problem: Problem) -> Teams:
+        """The policy's graphs by the indices of `problem`, whose names it must use."""
+        self._check_team(problem)
+        if self.has_networks:
+            raise TandemError("the policy is a network, and has no graph; run it with Controller")
         shape = (len(self.agents), max(len(agent.nodes) for agent in self.agents))
         observations = max(map(len, problem.observations))
         limits.require_at_most(shape[0] * shape[1] * observations, limits.MAX_ENTRIES, "edges")
@@ -161,12 +253,13 @@ class TeamPolicy(_Record):
             actions = _Indices(problem.actions[agent], f"an action {whose}")
             seen = _Indices(problem.observations[agent], f"an observation {whose}")
             action[agent, : len(own.nodes)] = [actions[node.action] for node in own.nodes]
-            for name, after in (own.first or {}).items():
-                first[agent, seen[name]] = after
-            for name, after in (own.otherwise or {}).items():
-                successor[agent, :, seen[name]] = after
+            for observation, after in seen.edges(own.first or {}, own):
+                first[agent, observation] = after
+            for observation, after in seen.edges(own.otherwise or {}, own):
+                successor[agent, :, observation] = after
             for index, node in enumerate(own.nodes):
-                successor[agent, index, [seen[name] for name in node.next]] = [*node.next.values()]
+                for observation, after in seen.edges(node.next, own):
+                    successor[agent, index, observation] = after
         return Teams(start, successor, action[None], first)
 
 
@@ -177,6 +270,14 @@ class _Indices(dict[str, int]):
 
     def __missing__(self, name: str) -> int:
         raise TandemError(f"the policy's '{name}' is not {self._kind}; {suggest(name, self)}")
+
+    def edges(self, edges: dict[str, int], policy: AgentPolicy) -> list[tuple[int, int]]:
+        """By index. A list of observations that was sampled can differ from the policy's."""
+        if policy.variables and OTHER in self:
+            listed = policy.nodes[policy.start].next
+            names = {index: name if name in listed else OTHER for name, index in self.items()}
+            return [(index, edges[name]) for index, name in names.items() if name in edges]
+        return [(self[name], after) for name, after in edges.items()]
 
 
 POLICY_FILE = files.Kind.showing(

@@ -21,6 +21,10 @@ class PolicyGraph(NamedTuple):
     successor: Ints  # [node, observation], or MISSING where that cannot come
 
     @classmethod
+    def constant(cls, action: int, observations: int) -> PolicyGraph:
+        return cls(np.array([action]), np.zeros((1, observations), np.int64))
+
+    @classmethod
     def layered(cls, actions: Sequence[Ints], successors: Sequence[Ints]) -> PolicyGraph:
         """From a layer for each step, whose successors count within the next.
 

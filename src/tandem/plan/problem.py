@@ -21,6 +21,8 @@ Names = tuple[str, ...]
 
 MISSING = -1
 """The successor of a node that does not say what follows an observation."""
+IGNORED_TAIL = 0.01
+"""The share of an infinite horizon's discounted weight that a sampling solver leaves out."""
 
 
 class Teams(NamedTuple):

@@ -3,8 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +24,7 @@ AT_TARGET = "reached the target"
 OPTIMAL = "reached the upper bound"
 CONVERGED = "it had stopped improving"
 DEFAULT_SECONDS = 60.0  # the most that a search takes when it is left to stop by itself
+MIN_SEARCH_SHARE = 0.25  # of its time that a search gets, however long preparing took
 TICK = 0.02  # seconds between looks at the clock
 
 # A repeatable search reads no clock. It counts operations, which are turns of an innermost loop.
@@ -32,7 +34,7 @@ ARRAY_CALL = 10_000
 """The operations that a short run of NumPy calls counts as, apart from the arrays' sizes."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Budget:
     """How long a search goes on, and on what."""
 
@@ -42,6 +44,7 @@ class Budget:
     threads: int | None = None  # else one for each core
     report: Report | None = None
     repeatable: bool = False  # one thread, which counts operations in place of seconds
+    began: float = field(default_factory=lambda: time.monotonic())  # from when `seconds` count
 
     def __post_init__(self) -> None:
         limits.check_seconds(self.seconds)
@@ -56,8 +59,27 @@ class Budget:
         """One for each thread."""
         return np.random.default_rng(self.seed).spawn(self.thread_count)
 
-    def start(self) -> "Progress":
-        return Progress(self.seconds or DEFAULT_SECONDS, self.report, self.repeatable)
+    @contextmanager
+    def untimed(self) -> Iterator[None]:
+        """For compiling, which only the first run does."""
+        paused = time.monotonic()
+        yield
+        self.began += time.monotonic() - paused
+
+    @property
+    def deadline(self) -> float:
+        """By `time.monotonic`."""
+        return math.inf if self.seconds is None or self.repeatable else self.began + self.seconds
+
+    def seconds_left(self, share: float = 1.0) -> float | None:
+        """For the search itself, which is to end when `share` of the time has gone."""
+        if self.seconds is None or self.repeatable:
+            return self.seconds
+        spent = time.monotonic() - self.began
+        return max(share * self.seconds - spent, MIN_SEARCH_SHARE * self.seconds)
+
+    def start(self, share: float = 1.0) -> "Progress":
+        return Progress(self.seconds_left(share) or DEFAULT_SECONDS, self.report, self.repeatable)
 
 
 @dataclass(frozen=True)

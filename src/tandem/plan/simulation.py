@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from tandem.plan.neural.variables import Variables
 from tandem.plan.policy_graph import PolicyGraph
-from tandem.plan.problem import Floats, Ints, Problem, Teams
+from tandem.plan.problem import Flags, Floats, Ints, Names, Problem, Teams
 from tandem.plan.progress import ARRAY_CALL
 
 ENDED = -1
@@ -30,6 +31,25 @@ class Episodes(NamedTuple):
 
     step: Step
     first: Ints | None = None  # [agent, episode]: what is seen before the first action
+
+
+class Observed(NamedTuple):
+    """What the agents observe at one step of some episodes, as the values of their variables."""
+
+    values: list[Floats]  # for each agent, [episode, variable]
+    live: Flags  # [agent, episode]: whether it is to act
+    given: list[dict] | None = None  # for each episode, an environment's own observations
+
+    def random_actions(
+        self, variables: Sequence[Variables], actions: Sequence[Names], rng: np.random.Generator
+    ) -> Ints:
+        """[agent, episode], uniform over those that are allowed."""
+        chosen = rng.integers([[len(own)] for own in actions], size=self.live.shape)
+        for agent, own in enumerate(variables):
+            if own.mask:
+                allowed = own.allowed(self.values[agent], own.mask)
+                chosen[agent] = (rng.random(allowed.shape) + allowed).argmax(axis=1)
+        return chosen
 
 
 @runtime_checkable
@@ -55,8 +75,10 @@ class Capabilities(NamedTuple):
     """For each part of the reward, the agents whose actions affect it in the same step."""
     first_observations: list[Floats] | None = None
     """Each agent's distribution of the observation that comes before its first action."""
+    simple_plans: Policies = _no_policies
+    """What a person would try first. No solver but `es` returns a policy worse than the best."""
     suggestions: Policies = _no_policies
-    """Good policies for a search to start from."""
+    """Better policies for a search to start from, which may take some seconds to work out."""
 
     @classmethod
     def of(cls, problem: Problem) -> "Capabilities":
@@ -140,5 +162,7 @@ def play_by_steps(
             run = team_steps(problem, teams, team, size, np.random.default_rng(seed))
             for weight, now in zip(weights, run, strict=False):
                 total += weight * now.reward.sum(axis=0)
+                if now.observation[0, 0] == ENDED and (now.observation == ENDED).all():
+                    break
         parts.append(totals)
     return np.hstack(parts)

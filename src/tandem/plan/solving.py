@@ -1,17 +1,29 @@
 """The one way in to all the solvers."""
 
-from tandem.errors import TandemError, suggest
-from tandem.plan import es, gradient, graph, learn
-from tandem.plan.limits import TooLargeError
-from tandem.plan.problem import Problem, checked_discount
-from tandem.plan.progress import Budget, Report, Solution
-from tandem.plan.simulation import Capabilities, Simulator, simulator
+import math
+import time
+from dataclasses import replace
 
-SOLVERS = ("graph", "gradient", "learn", "es")
+from tandem.errors import TandemError, suggest
+from tandem.plan import es, gradient, graph, learn, vdn
+from tandem.plan.environment import Environment
+from tandem.plan.evaluation import PROOF_TOLERANCE, Scorer
+from tandem.plan.limits import TooLargeError
+from tandem.plan.load import ProblemSource, load_problem
+from tandem.plan.policy import TeamPolicy
+from tandem.plan.policy_graph import team_policy
+from tandem.plan.problem import Problem, checked_discount
+from tandem.plan.progress import AT_TARGET, OPTIMAL, Budget, Report, Solution
+from tandem.plan.sampling.simple_plans import SimplePlan, best_simple_plan
+from tandem.plan.simulation import Capabilities, Simulator, operations, simulator
+
+SOLVERS = ("graph", "gradient", "learn", "vdn", "es")
+CHECKING_SHARE = 0.05  # of the time, at most, for each of the two
+CHECKING_OPERATIONS = 2_500_000  # for sampling the result, and as many for the best simple plan
 
 
 def solve(
-    problem: Problem,
+    problem: ProblemSource,
     horizon: int | None,
     discount: float | None = None,
     *,
@@ -22,45 +34,53 @@ def solve(
     threads: int | None = None,
     report: Report | None = None,
     repeatable: bool = False,
+    memory: int | None = None,
     es_settings: es.EsSettings | None = None,
 ) -> Solution:
-    """Search for `seconds`, or with none given until it converges. A `horizon` of None is
-    infinite, and a `solver` of None is the one that fits.
+    """As `tandem plan solve`, without the scoring. It takes `seconds` apart from compiling, or with
+    none given until it converges. A `horizon` of None is infinite, and a `solver` of None is the
+    one that fits.
 
     It ends sooner on reaching `target` or the upper bound, and on Ctrl-C. The best policy so far is
-    returned in every case. Compiling and tabulating come first and are not timed.
+    returned in every case, or the best simple plan if that is better.
 
     A `repeatable` search has one thread, and counts its work in place of seconds. So the seed
     decides its policy, however fast or busy the computer is.
     """
-    discount = checked_discount(problem, horizon, discount)
     budget = Budget(seconds, target, seed, threads, report, repeatable)
-    solver = solver or fitting_solver(problem)
-    if solver not in SOLVERS:
-        raise TandemError(f"there is no solver '{solver}'; {suggest(solver, SOLVERS)}")
-    if solver == "es":
-        if repeatable and seconds:
-            raise TandemError("es repeats only if it ends by itself; give generations, not seconds")
-        return es.solve(
-            problem,
-            horizon,
-            discount,
-            es_settings,
-            seconds=seconds,
-            target=target,
-            seed=seed,
-            threads=threads,
-            report=report,
-        )
-    if es_settings:
-        raise TandemError(f"the settings of es do not apply to {solver}; ask for that solver")
-    if solver == "graph":
-        return graph.search(problem, horizon, discount, budget)
-    simulator(problem)
-    return (learn if solver == "learn" else gradient).search(problem, horizon, discount, budget)
+    problem = load_problem(problem)
+    discount = checked_discount(problem, horizon, discount)
+    chosen = solver or fitting_solver(problem)
+    if chosen not in SOLVERS:
+        raise TandemError(f"there is no solver '{chosen}'; {suggest(chosen, SOLVERS)}")
+    if es_settings and chosen != "es":
+        raise TandemError(f"the settings of es do not apply to {chosen}; ask for that solver")
+    if memory is not None and chosen != "vdn":
+        raise TandemError(f"memory is a setting of vdn, and not of {chosen}; ask for that solver")
+    if chosen == "es":
+        return es.search(problem, horizon, discount, budget, es_settings)
+
+    began = time.monotonic()
+    simple = best_simple_plan(problem, horizon, discount, seed)
+    budget.began -= time.monotonic() - began  # checking the result will take about as long again
+    try:
+        solution = _search(chosen, problem, horizon, discount, budget, memory)
+    except TooLargeError as error:
+        if solver or not any(Capabilities.of(problem).simple_plans(horizon, discount)):
+            raise
+        policy = team_policy(problem, "simple", horizon, discount, simple.graphs)
+        solution = Solution(policy, (), time.monotonic() - began, f"too large to search: {error}")
+    else:
+        if solution.stopped not in (OPTIMAL, AT_TARGET):
+            solution = _no_worse_than(simple, solution, problem, discount, budget)
+    return replace(solution, policy=_with_variables(solution.policy, problem))
 
 
 def fitting_solver(problem: Problem) -> str:
+    if isinstance(problem, Environment):
+        if problem.listed and learn.fits(problem):
+            return "learn"
+        return "gradient" if problem.discrete else "vdn"
     try:
         problem.tabulate()
     except TooLargeError:
@@ -68,3 +88,52 @@ def fitting_solver(problem: Problem) -> str:
             return "es"
         return "learn" if Capabilities.of(problem).slow and learn.fits(problem) else "gradient"
     return "graph"
+
+
+def _search(
+    solver: str,
+    problem: Problem,
+    horizon: int | None,
+    discount: float,
+    budget: Budget,
+    memory: int | None,
+) -> Solution:
+    if solver == "graph":
+        return graph.search(problem, horizon, discount, budget)
+    simulator(problem)  # the others need one
+    if solver == "vdn":
+        return vdn.search(problem, horizon, discount, budget, memory)
+    if isinstance(problem, Environment) and not all(own.finite for own in problem.variables):
+        raise TandemError(
+            f"{problem.name} observes real numbers, and {solver} needs finite observations; "
+            "leave out --solver, or give vdn or es"
+        )
+    return (learn if solver == "learn" else gradient).search(problem, horizon, discount, budget)
+
+
+def _no_worse_than(
+    simple: SimplePlan, solution: Solution, problem: Problem, discount: float, budget: Budget
+) -> Solution:
+    horizon = solution.policy.horizon
+    scorer = Scorer(problem, horizon, discount, budget.seed)
+    each = operations(problem, 1000, scorer.steps) / 1000
+    episodes = int(min(max(CHECKING_OPERATIONS / each, 4), 10_000))
+    seconds = None if budget.repeatable else budget.seconds and CHECKING_SHARE * budget.seconds
+    found = scorer.quickly("the result", solution.policy, episodes, seconds)
+    baseline = scorer.simple(simple, episodes, seconds)
+    noise = math.hypot(found.margin, baseline.margin) + PROOF_TOLERANCE * abs(found.value)
+    if found.value + noise >= baseline.value:
+        return solution
+    policy = team_policy(problem, "simple", horizon, discount, simple.graphs)
+    return replace(solution, policy=policy)
+
+
+def _with_variables(policy: TeamPolicy, problem: Problem) -> TeamPolicy:
+    """So that a `Controller` can read the environment's own observations."""
+    if not isinstance(problem, Environment) or problem.discrete:
+        return policy
+    agents = [
+        own.model_copy(update={"variables": variables})
+        for own, variables in zip(policy.agents, problem.variables, strict=True)
+    ]
+    return policy.model_copy(update={"version": 2, "agents": agents})

@@ -22,13 +22,15 @@ HASH_FACTOR = 0x2545F4914F6CDD1D
 
 class Lookahead(NamedTuple):
     """What is searched. A joint history ends, and is paid its Q-value, when it reaches the last
-    stage or the frontier of the beliefs, or takes an `announced` joint action.
+    stage or the frontier of the beliefs, or takes an `announced` joint action at a stage
+    from `announced_from` on.
     """
 
     edges: Rows  # as in BeliefGraph
     seen: Indices  # [edge, agent]
     reward: Floats  # [belief, joint action]
     announced: Flags  # [joint action]
+    announced_from: int
     q: Floats  # [table, belief, joint action]: upper bounds
     table: Ints  # [stage]: its place in `q`
     action_count: Ints  # [agent]
@@ -225,7 +227,8 @@ def expand(lookahead: Lookahead, stages: Stages, stage: int, scratch: Floats) ->
                 * stages.action[stage, agent, types[stage, entry, agent]]
             )
         row = belief * len(lookahead.announced) + joint_action
-        if lookahead.announced[joint_action] or edges.first[row] == edges.first[row + 1]:
+        announced = lookahead.announced[joint_action] and stage >= lookahead.announced_from
+        if announced or edges.first[row] == edges.first[row + 1]:
             earned += (
                 weight[stage, entry] * lookahead.q[lookahead.table[stage], belief, joint_action]
             )

@@ -205,6 +205,7 @@ class UpperBound:
             seen=own.seen[graph.observed],
             reward=graph.reward,
             announced=self._resets,
+            announced_from=0,
             q=np.zeros((tables, *graph.reward.shape)),
             table=np.arange(depth),
             action_count=own.action_count,

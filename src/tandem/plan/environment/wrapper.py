@@ -1,29 +1,44 @@
 """A PettingZoo environment as a problem, which is then known only by its samples."""
 
-import copy
 import hashlib
+import logging
 import math
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
+from pettingzoo import ParallelEnv
 
 from tandem.errors import TandemError
 from tandem.plan import limits
+from tandem.plan.environment.adapters import as_parallel
+from tandem.plan.environment.copies import Copy, copies_of
+from tandem.plan.environment.spaces import listed_actions, observation_variables
 from tandem.plan.model import Model
+from tandem.plan.neural.variables import MASK_KEY, OTHER, Variables, flatten, name_of
 from tandem.plan.problem import Floats, Ints, Names, Teams
-from tandem.plan.simulation import ENDED, Episodes, play_by_steps
+from tandem.plan.simulation import ENDED, Episodes, Observed, play_by_steps
 
-COPIES = 32
 RESETS = 1000  # that show which first observations there are
+TRIAL_COPIES = 8  # that play two short episodes when the environment is loaded
+TRIAL_STEPS = 30
+MAX_DISCRETE = 4096  # a Discrete space up to this size is listed whole
+MAX_LISTED = 256  # of any other space's observations, the commonest
+SURVEY_STEPS = 10_000  # of random play, which find them
+SURVEY_HORIZON = 100
+RARE = 0.002  # the list is taken as complete if no larger share of observations may be missing
+PAYING_STEPS = 50  # after which rewards that have always cancelled are taken for a zero-sum game
+OPPOSED = -0.8  # the correlation between two agents' returns that is warned of
 
 
 class Environment:
-    """A `ParallelEnv` with `Discrete` spaces. Actions and observations are named by their indices,
-    and the team's reward is the agents' mean. An episode that ends early earns no more.
+    """A `ParallelEnv`, or a Gymnasium environment with a tuple of spaces.
+
+    Actions are named by their indices, and finite observations by their variables' values. The
+    team's reward is the agents' mean. An episode that ends early earns no more.
     """
 
     discount = 1.0
@@ -31,77 +46,75 @@ class Environment:
 
     def __init__(
         self,
-        env: Any,
+        env: object,
         name: str = "environment",
-        make: Callable[[], Any] | None = None,
+        make: Callable[[], object] | None = None,
         blamed: Callable[[], AbstractContextManager] = nullcontext,
     ) -> None:
         """Episodes run side by side in more of them from `make`, or else in copies of `env`."""
         self.name = name
         self._blamed = blamed
+        self._cancelled: int | None = 0  # paying steps so far, while their mean has always been 0
         with self._running():
-            self._agents = list(env.possible_agents)
-            if not self._agents:
+            first = as_parallel(env, name)
+            self.agents: list[Hashable] = list(first.possible_agents)
+            if not self.agents:
                 raise TandemError(f"{name} has no possible_agents; give at least one")
-            self._actions = [self._space(env.action_space, "action", a) for a in self._agents]
-            self._seen = [
-                self._space(env.observation_space, "observation", a) for a in self._agents
-            ]
-            self._envs = _copies(env, make)
-        self.batch = len(self._envs)
-        self.actions, self.observations = (
-            tuple(_indices(space) for space in spaces) for spaces in (self._actions, self._seen)
-        )
+            self._copies = copies_of(first, make and (lambda: as_parallel(make(), name)))
+            self._read_spaces(first)
+        self.actions = tuple(tuple(map(str, range(len(own)))) for own in self.env_actions)
+        self._trial()
+        self.batch = len(self._copies)
 
     @property
     def fingerprint(self) -> str:
         """Only its spaces can be known."""
-        return hashlib.sha256(repr((self.actions, self.observations)).encode()).hexdigest()[:16]
+        observations = self.observations if self.discrete else [*map(dict, self.variables)]
+        return hashlib.sha256(repr((self.actions, observations)).encode()).hexdigest()[:16]
+
+    @cached_property
+    def observations(self) -> tuple[Names, ...]:
+        """What a policy graph can tell apart. Where that is not all, the last is `OTHER`."""
+        return tuple(
+            (*map(name_of, listed), *[OTHER] * (len(listed) < max(1, math.prod(own.sizes))))
+            for listed, own in zip(self._listing[0], self.variables, strict=True)
+        )
+
+    @property
+    def listed(self) -> bool:
+        """Whether `observations` names all that occur, or nearly."""
+        return self._listing[1]
 
     @cached_property
     def first_observations(self) -> list[Floats] | None:
-        """Each agent's probabilities of each first observation, unless they are always the same."""
+        """Each agent's distribution of its first observation, unless that is always the same."""
+        if not all(own.finite for own in self.variables):
+            return None
         rng = np.random.default_rng(0)
-        sizes = [self.batch] * math.ceil(RESETS / self.batch)
-        first = np.hstack([self._reset(size, rng)[1] for size in sizes]).clip(0)
+        resets = range(math.ceil(RESETS / self.batch))
+        first = np.hstack([self._indices(self.reset(self.batch, rng)) for _ in resets]).clip(0)
         if (first == first[:, :1]).all():
             return None
         return [
-            np.bincount(own, minlength=len(seen)) / len(own)
-            for own, seen in zip(first, self._seen, strict=True)
+            np.bincount(own, minlength=len(names)) / len(own)
+            for own, names in zip(first, self.observations, strict=True)
         ]
 
     def inputs(self, agent: int) -> Floats:
-        count = len(self._seen[agent])
+        count = len(self.observations[agent])
         limits.require_at_most(count * count, limits.MAX_ENTRIES, "network inputs")
         return np.eye(1 + count)[:, 1:]
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
-        live, first = self._reset(episodes, rng)
-        offsets = np.array([[space.start] for space in self._actions])
+        observes_first = self.first_observations is not None
+        observed = self.reset(episodes, rng)
 
         def step(actions: Ints) -> tuple[Ints, Floats]:
-            sights: list[dict] = [{}] * episodes
-            rewards = [0.0] * episodes
-            with self._running():
-                for episode, chosen in enumerate((actions + offsets).T.tolist()):
-                    if not (agents := live[episode]):
-                        continue
-                    env = self._envs[episode]
-                    taken = dict(zip(self._agents, chosen, strict=True))
-                    if len(agents) < len(taken):
-                        taken = {agent: taken[agent] for agent in agents}
-                    seen, paid, terminated, truncated, _ = env.step(taken)
-                    live[episode] = [
-                        a for a in env.agents if not (terminated.get(a) or truncated.get(a))
-                    ]
-                    sights[episode] = seen
-                    rewards[episode] = float(sum(paid.values()) / max(len(paid), 1))
-                if not math.isfinite(sum(rewards)):
-                    raise TandemError(f"{self.name} gave a reward of {sum(rewards)}; give numbers")
-                return self._observed(sights, live), np.array([rewards])
+            nonlocal observed
+            observed, rewards = self.step(self.allowed(actions, observed))
+            return self._indices(observed), rewards[None]
 
-        return Episodes(step, first.clip(0) if self.first_observations else None)
+        return Episodes(step, self._indices(observed).clip(0) if observes_first else None)
 
     def play(
         self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
@@ -111,43 +124,178 @@ class Environment:
     def tabulate(self) -> Model:
         raise limits.TooLargeError(f"{self.name} is a simulator, and has no tables")
 
-    def _reset(self, episodes: int, rng: np.random.Generator) -> tuple[list[list[Any]], Ints]:
-        """Each episode's live agents, and what they see."""
+    def reset(self, episodes: int, rng: np.random.Generator) -> Observed:
+        """Begin up to `batch` episodes, in place of any that are running."""
+        self._playing = self._copies[:episodes]
         with self._running():
-            seeds = rng.integers(2**31, size=episodes).tolist()
-            results = [env.reset(seed=seed) for env, seed in zip(self._envs, seeds, strict=False)]
-            if not isinstance(results[0], tuple):
-                raise TandemError(f"{self.name}: reset must return the observations and the infos")
-            live = [list(env.agents) for env in self._envs[:episodes]]
-            return live, self._observed([seen for seen, _ in results], live)
+            for one, seed in zip(self._playing, rng.integers(2**31, size=episodes), strict=True):
+                one.reset(int(seed))
+            return self._observed()
 
-    def _observed(self, sights: list[dict], live: list[list[Any]]) -> Ints:
-        indices = []
-        for agent, space in zip(self._agents, self._seen, strict=True):
-            try:
-                pairs = zip(sights, live, strict=True)
-                indices.append(
-                    [space.index(int(seen[agent])) if agent in on else ENDED for seen, on in pairs]
+    def step(self, actions: Ints) -> tuple[Observed, Floats]:
+        """Take `actions[agent, episode]`. Returns the team's reward in each episode too."""
+        observed, rewards = self._step(actions)
+        means = np.array([sum(own.values()) / max(len(own), 1) for own in rewards], float)
+        if not np.isfinite(means).all():
+            raise TandemError(f"{self.name} gave a reward of {means.sum()}; give numbers")
+        if self._cancelled is not None:
+            sizes = np.array([max(map(abs, own.values()), default=0) for own in rewards], float)
+            cancel = (np.abs(means) <= 1e-6 * sizes).all()
+            self._cancelled = self._cancelled + np.count_nonzero(sizes) if cancel else None
+            if (self._cancelled or 0) >= PAYING_STEPS:
+                raise self._zero_sum()
+        return observed, means
+
+    def _step(self, actions: Ints) -> tuple[Observed, list[dict]]:
+        with self._running():
+            rewards = []
+            for one, joint in zip(self._playing, actions.T.tolist(), strict=True):
+                chosen = map(list.__getitem__, self.env_actions, joint)
+                rewards.append(
+                    one.step(dict(zip(self.agents, chosen, strict=True))) if one.live else {}
                 )
-            except (KeyError, ValueError, TypeError) as error:
-                given: list[Any] = [
-                    seen.get(agent) for seen, on in zip(sights, live, strict=True) if agent in on
-                ]
-                wrong = next(one for one in given if np.ndim(one) or one not in space)
-                raise TandemError(
-                    f"{self.name} gave {agent} the observation {wrong!r}; "
-                    f"its space has {space[0]} to {space[-1]}"
-                ) from error
-        return np.array(indices)
+            return self._observed(), rewards
 
-    def _space(self, space_of: Callable[[Any], Any], kind: str, agent: Any) -> range:
-        if not isinstance(space := space_of(agent), Discrete):
-            raise TandemError(
-                f"the {kind} space of {agent} in {self.name} is {space!s:.60}; "
-                "Tandem plans for Discrete spaces only"
+    def _observed(self) -> Observed:
+        live = np.array([[agent in one.live for one in self._playing] for agent in self.agents])
+        values = []
+        for agent, variables, on in zip(self.agents, self.variables, live, strict=True):
+            own = np.zeros((len(on), len(variables.sizes)))
+            if rows := [_row(one, agent, variables) for one in self._playing if agent in one.live]:
+                try:
+                    own[on] = variables.checked(
+                        np.array(rows, float).reshape(len(rows), own.shape[1])
+                    )
+                except (TandemError, ValueError, TypeError) as error:
+                    fault = f"the observation {rows[0]!r:.80}, which does not fit its space"
+                    fault = str(error) if isinstance(error, TandemError) else fault
+                    raise TandemError(f"{self.name} gave {agent} {fault}") from error
+            values.append(own)
+        return Observed(values, live, [one.observations for one in self._playing])
+
+    def _indices(self, observed: Observed) -> Ints:
+        """[agent, episode], in `observations`."""
+        if self.discrete:
+            indices = np.array(observed.values, np.int64)[..., 0]
+        else:
+            indices = np.array(
+                [
+                    [listed.get(row, len(listed)) for row in map(tuple, values.tolist())]
+                    for listed, values in zip(self._listing[0], observed.values, strict=True)
+                ]
             )
-        limits.require_at_most(int(space.n), limits.MAX_JOINT_CHOICES, f"{kind}s of {agent}")
-        return range(int(space.start), int(space.start + space.n))
+        return np.where(observed.live, indices, ENDED)
+
+    def allowed(self, actions: Ints, observed: Observed) -> Ints:
+        """A graph's action that the mask forbids becomes the first that it allows."""
+        actions = actions.copy()
+        for own, variables, values in zip(actions, self.variables, observed.values, strict=True):
+            if variables.mask:
+                allowed = variables.allowed(values, variables.mask)
+                np.copyto(own, allowed.argmax(axis=1), where=~allowed[range(len(own)), own])
+        return actions
+
+    def _read_spaces(self, env: ParallelEnv) -> None:
+        sample = self._copies[0]
+        sample.reset(0)
+        self.env_actions: list[list[object]] = []
+        self.variables: list[Variables] = []
+        self.discrete = True
+        """Whether every observation is one value of a small Discrete space."""
+        for agent in self.agents:
+            kind = "action"
+            try:
+                self.env_actions.append(listed_actions(env.action_space(agent)))
+                kind = "observation"
+                space = env.observation_space(agent)
+                masked = (
+                    MASK_KEY in getattr(space, "keys", tuple)() or _mask(sample, agent) is not None
+                )
+                self.variables.append(
+                    observation_variables(space, masked * len(self.env_actions[-1]))
+                )
+            except limits.TooLargeError as error:
+                raise limits.TooLargeError(f"{agent} in {self.name}: {error}") from error
+            except TandemError as error:
+                raise TandemError(f"the {kind} space of {agent} in {self.name} {error}") from error
+            self.discrete &= isinstance(space, Discrete) and space.n <= MAX_DISCRETE and not masked
+
+    @cached_property
+    def _listing(self) -> tuple[list[dict[tuple, int]], bool]:
+        """Each agent's index of each observation's values, and whether those are nearly all."""
+        if not all(own.finite for own in self.variables):
+            return [{} for _ in self.agents], False
+        if self.discrete or all(math.prod(own.sizes) <= MAX_LISTED / 16 for own in self.variables):
+            return [_numbered(np.ndindex(*own.sizes)) for own in self.variables], True
+        rng = np.random.default_rng(0)
+        counts = [Counter[tuple]() for _ in self.agents]
+        steps = 0
+        while steps < SURVEY_STEPS and max(map(len, counts)) <= MAX_LISTED:
+            observed = self.reset(len(self._copies), rng)
+            for _ in range(SURVEY_HORIZON):
+                steps += max(1, observed.live.any(axis=0).sum())
+                if not observed.live.any():
+                    break
+                for own, values, live in zip(counts, observed.values, observed.live, strict=True):
+                    own.update(map(tuple, values[live].tolist()))
+                observed, _ = self.step(observed.random_actions(self.variables, self.actions, rng))
+        # The share that was met only once estimates the share never met (Good and Turing).
+        complete = all(
+            len(own) <= MAX_LISTED and [*own.values()].count(1) <= RARE * own.total()
+            for own in counts
+        )
+        commonest = [sorted(row for row, _ in own.most_common(MAX_LISTED)) for own in counts]
+        return [*map(_numbered, commonest)], complete
+
+    def _trial(self) -> None:
+        """Play a few episodes, for faults that would otherwise give a wrong value silently."""
+        rng = np.random.default_rng(0)
+        episodes = min(TRIAL_COPIES, len(self._copies))
+        # Two copies that are given the same actions should differ as much as two episodes do.
+        first, second = (self._random_episodes(episodes, rng, alike=True)[0] for _ in range(2))
+        if len({*first}) == len({*second}) == 1 and first != second:
+            self._copies = self._copies[:1]
+            episodes = 1
+        runs = [self._random_episodes(episodes, rng) for _ in range(2 * TRIAL_COPIES // episodes)]
+        returns = np.vstack([own for _, own in runs])
+        varying = returns[:, np.ptp(returns, axis=0) > 0]
+        if varying.shape[1] < 2:
+            return
+        if np.ptp(returns.sum(axis=1)) <= 1e-6 * np.ptp(varying, axis=0).max():
+            raise self._zero_sum()
+        if np.corrcoef(varying.T).min() < OPPOSED:
+            logging.getLogger(__name__).warning(
+                f"In {self.name}, some agents gain when others lose. Tandem plans for one team, "
+                "and maximises the mean of their rewards."
+            )
+
+    def _random_episodes(
+        self, episodes: int, rng: np.random.Generator, alike: bool = False
+    ) -> tuple[list[bytes], Floats]:
+        """A record of each episode, and the returns, [episode, agent]. With `alike`, every episode
+        draws the same actions.
+        """
+        observed = self.reset(episodes, rng)
+        action_rng = np.random.default_rng(0) if alike else rng
+        returns = np.zeros((episodes, len(self.agents)))
+        record = [*observed.values]
+        for _ in range(TRIAL_STEPS):
+            actions = observed.random_actions(self.variables, self.actions, action_rng)
+            actions = (
+                self.allowed(actions[:, :1].repeat(episodes, 1), observed) if alike else actions
+            )
+            observed, rewards = self._step(actions)
+            with self._running():
+                returns += [[float(own.get(agent, 0)) for agent in self.agents] for own in rewards]
+            record += observed.values
+        return [row.tobytes() for row in np.hstack([*record, returns])], returns
+
+    def _zero_sum(self) -> TandemError:
+        return TandemError(
+            f"{self.name} is a zero-sum game: what one agent gains the others lose, so every "
+            "policy earns the same. Tandem plans for one team; build the opponents into the "
+            "environment, and leave only your own agents in possible_agents"
+        )
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -162,14 +310,22 @@ class Environment:
             ) from error
 
 
-def _indices(space: range) -> Names:
-    return tuple(map(str, range(len(space))))
+def _mask(one: Copy, agent: Hashable) -> object:
+    """PettingZoo allows it in the observation or in the info."""
+    for holder in one.observations.get(agent), one.infos.get(agent):
+        if isinstance(holder, Mapping) and MASK_KEY in holder:
+            return holder[MASK_KEY]
+    return None
 
 
-def _copies(env: Any, make: Callable[[], Any] | None) -> list[Any]:
-    """Just `env`, if no more can be had."""
-    try:
-        envs = [env, *(make() if make else copy.deepcopy(env) for _ in range(COPIES - 1))]
-    except Exception:  # it holds something that there is only one of, such as a connection
-        return [env]
-    return envs if len({id(one.unwrapped) for one in envs}) == COPIES else [env]
+def _row(one: Copy, agent: Hashable, variables: Variables) -> object:
+    """An agent's observation and any mask, in a form that NumPy can stack."""
+    observation = one.observations[agent]
+    if variables.mask:
+        mask = _mask(one, agent)
+        return flatten([observation, np.ones(variables.mask) if mask is None else mask])
+    return flatten(observation) if isinstance(observation, dict | tuple | list) else observation
+
+
+def _numbered(rows: Iterable[tuple]) -> dict[tuple, int]:
+    return {row: index for index, row in enumerate(rows)}

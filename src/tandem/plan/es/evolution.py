@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tandem.plan.es.encoding import Encoding
-from tandem.plan.problem import Floats, Ints
+from tandem.plan.es.encoding import Decisions, Encoding, VariableEncoding
+from tandem.plan.problem import Floats
 
 # The paper names recombination and mutation, and gives no rules for them or for selection.
 PARENT_SHARE = 1 / 3
@@ -18,8 +18,8 @@ class Evolution:
 
     def __init__(
         self,
-        encoding: Encoding,
-        fitness: Callable[[Ints], Floats],
+        encoding: Encoding | VariableEncoding,
+        fitness: Callable[[Decisions], Floats],
         population: int,
         archive: int,
         rng: np.random.Generator,
@@ -29,7 +29,7 @@ class Evolution:
         self._rng = rng
         self._population = encoding.random(population, rng)
         self._archive_size = archive
-        self._archive: dict[float, Ints] = {}  # by fitness, so that copies count once
+        self._archive: dict[float, Decisions] = {}  # by fitness, so that copies count once
         self._scored: dict[int, float] = {}  # by a hash of the decisions
 
     @property
@@ -37,7 +37,7 @@ class Evolution:
         return max(self._archive, default=-np.inf)
 
     @property
-    def archive(self) -> Ints:
+    def archive(self) -> Decisions:
         """The decisions of the fittest chromosomes so far, best first. They do not breed."""
         return np.array([self._archive[score] for score in sorted(self._archive, reverse=True)])
 
@@ -57,7 +57,7 @@ class Evolution:
         self._population = self._mutate(self._recombine(parents))
         self._population[0] = parents[0]
 
-    def _scores(self, decisions: Ints) -> list[float]:
+    def _scores(self, decisions: Decisions) -> list[float]:
         """Most children decide as some ancestor did, and need not be scored again."""
         if len(self._scored) > REMEMBERED_SCORES:
             self._scored.clear()

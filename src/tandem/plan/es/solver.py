@@ -1,27 +1,32 @@
 """The paper's experiment: several runs, their stopping rules, and the choice of the best policy."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from tandem.errors import TandemError
 from tandem.plan import limits
-from tandem.plan.es.encoding import Encoding
+from tandem.plan.environment import Environment
+from tandem.plan.es.encoding import Decisions, Encoding, VariableEncoding
 from tandem.plan.es.evolution import Evolution
 from tandem.plan.evaluation import EPISODES
 from tandem.plan.policy import TeamPolicy
-from tandem.plan.problem import Floats, Ints, Problem, checked_discount, steps_that_matter
-from tandem.plan.progress import AT_TARGET, Progress, Report, Solution
-from tandem.plan.sampling.comparison import IGNORED_TAIL
-from tandem.plan.simulation import Capabilities, returns
+from tandem.plan.problem import IGNORED_TAIL, Floats, Problem, checked_discount, steps_that_matter
+from tandem.plan.progress import AT_TARGET, Budget, Progress, Report, Solution
+from tandem.plan.simulation import Capabilities, operations
 from tandem.settings import Settings
 from tandem.util.cores import cores
 
 UNCHANGED = "the fitness stopped changing"
 COMPLETE = "ran every generation"
 PARTS = 20  # of the last test; it ends after any part if the search is stopped
-STEPS_AFTER_STOP = 200_000
+OPERATIONS_AFTER_STOP = 3_000_000
+SLOW_STEPS = {"fitness_episodes": 250, "retest_episodes": 2500, "final_episodes": 25_000}
+"""Where samples are expensive, the episodes of each kind have at most so many steps in all."""
+MIN_SLOW_EPISODES = 4
 
 EpisodeCount = Annotated[int, Field(ge=2, le=limits.MAX_EPISODES)]
 
@@ -47,7 +52,7 @@ class EsSettings(Settings):
 
 
 class Run(NamedTuple):
-    decisions: Ints  # of the archive's best
+    decisions: Decisions  # of the archive's best
     generations: int
     stopped: str
 
@@ -70,24 +75,41 @@ def solve(
     threads: int | None = None,
     report: Report | None = None,
 ) -> EsSolution:
-    """Evolve a memoryless policy from samples of `problem`. The same seed gives the same policy.
+    """As `tandem.plan.solving.solve`, with this solver. The same seed gives the same policy."""
+    budget = Budget(seconds, target, seed, threads, report)
+    return search(problem, horizon, checked_discount(problem, horizon, discount), budget, settings)
 
-    A run also ends on reaching `target`, the paper's second stopping rule. After `seconds` or on
-    Ctrl-C, the best policy so far is returned. Compiling comes first and is not timed.
-    """
-    discount = checked_discount(problem, horizon, discount)
+
+def search(
+    problem: Problem,
+    horizon: int | None,
+    discount: float,
+    budget: Budget,
+    settings: EsSettings | None,
+) -> EsSolution:
+    """Evolve a policy without memory. A target is the paper's second stopping rule."""
+    if budget.repeatable and budget.seconds:
+        raise TandemError("es repeats only if it ends by itself; give generations, not seconds")
     steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
-    experiment = Experiment(problem, steps, discount, settings or EsSettings(), target, seed)
-    experiment.compile()
-    progress = Progress(seconds, report)
-    threads = 1 if Capabilities.of(problem).slow else threads or cores()
+    settings = settings or EsSettings()
+    slow = Capabilities.of(problem).slow
+    if slow:
+        fewer = {
+            key: min(getattr(settings, key), max(MIN_SLOW_EPISODES, most // steps))
+            for key, most in SLOW_STEPS.items()
+            if key not in settings.model_fields_set
+        }
+        settings = settings.model_copy(update=fewer)
+    experiment = Experiment(problem, steps, discount, settings, budget.target, budget.seed)
+    with budget.untimed():
+        experiment.compile()
+    progress = Progress(budget.seconds_left(), budget.report)
+    threads = 1 if slow else budget.threads or cores()
     runs = experiment.evolve(progress, threads)
     values = experiment.compare(runs, progress, threads)
     best = runs[values.argmax()]
     progress.halt(best.stopped)
-    agents = [
-        experiment.encoding.agent_policy(best.decisions, i) for i in range(len(problem.actions))
-    ]
+    agents = experiment.encoding.policies(best.decisions)
     return EsSolution(
         **vars(progress.finish(TeamPolicy.made_for(problem, "es", horizon, discount, agents))),
         run_values=tuple(values.tolist()),
@@ -105,15 +127,19 @@ class Experiment:
         target: float | None,
         seed: int,
     ) -> None:
-        self.encoding = Encoding(problem, settings.hidden)
+        self.encoding: Encoding | VariableEncoding
+        if isinstance(problem, Environment) and not problem.discrete:
+            self.encoding = VariableEncoding(problem, settings.hidden)
+        else:
+            self.encoding = Encoding(problem, settings.hidden)
+        self._slow = Capabilities.of(problem).slow
         self._problem = problem
         self._horizon = horizon
         self._discount = discount
         self._settings = settings
         self._target = np.inf if target is None else target
-        self._retest_seeds, self._final_seeds, *self._run_seeds = np.random.SeedSequence(
-            seed
-        ).spawn(2 + settings.runs)
+        seeds = np.random.SeedSequence(seed).spawn(2 + settings.runs)
+        self._retest_seeds, self._final_seeds, *self._run_seeds = seeds
 
     def compile(self) -> None:
         decisions = self.encoding.decide(self.encoding.random(1, np.random.default_rng(0)))
@@ -151,9 +177,7 @@ class Experiment:
         breeding_seeds, fitness_seeds = seeds.spawn(2)
         evolution = Evolution(
             self.encoding,
-            lambda decisions: self._mean_returns(
-                decisions, settings.fitness_episodes, fitness_seeds
-            ),
+            lambda decisions: self._fitness(decisions, fitness_seeds, progress),
             settings.population,
             settings.archive,
             np.random.default_rng(breeding_seeds),
@@ -180,17 +204,28 @@ class Experiment:
         archive = evolution.archive
         return Run(archive[self._retest(archive, progress).argmax()], generation, stopped)
 
-    def _retest(self, decisions: Ints, progress: Progress) -> Floats:
-        """Once the search is stopped, long episodes are cut down in number to end it promptly."""
+    def _fitness(
+        self, decisions: Decisions, seeds: np.random.SeedSequence, progress: Progress
+    ) -> Floats:
+        """A slow problem's generation is cut short when the search stops."""
+        episodes = self._settings.fitness_episodes
+        if not self._slow:
+            return self._mean_returns(decisions, episodes, seeds)
+        scores = np.full(len(decisions), -np.inf)
+        for index in range(len(decisions)):
+            if index == 0 or not progress.stopped:
+                [scores[index]] = self._mean_returns(decisions[index : index + 1], episodes, seeds)
+        return scores
+
+    def _retest(self, decisions: Decisions, progress: Progress) -> Floats:
+        """Once the search is stopped, there are fewer episodes, to end it promptly."""
         episodes = self._settings.retest_episodes
         if progress.stopped:
-            episodes = min(episodes, STEPS_AFTER_STOP // self._horizon)
+            work = len(decisions) * operations(self._problem, episodes, self._horizon)
+            episodes = math.ceil(episodes * min(1, OPERATIONS_AFTER_STOP / work))
         return self._mean_returns(decisions, episodes, self._retest_seeds)
 
     def _mean_returns(
-        self, decisions: Ints, episodes: int, seeds: np.random.SeedSequence
+        self, decisions: Decisions, episodes: int, seeds: np.random.SeedSequence
     ) -> Floats:
-        teams, rng = self.encoding.teams(decisions), np.random.default_rng(seeds)
-        return returns(self._problem, teams, self._horizon, self._discount, episodes, rng).mean(
-            axis=1
-        )
+        return self.encoding.mean_returns(decisions, self._horizon, self._discount, episodes, seeds)

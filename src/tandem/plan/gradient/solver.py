@@ -46,7 +46,10 @@ class Runs:
 
     def try_suggestions(self, rng: np.random.Generator) -> None:
         comparison = self._comparison
-        for graphs in self._capabilities.suggestions(comparison.horizon, comparison.discount):
+        sources = self._capabilities.simple_plans, self._capabilities.suggestions
+        for graphs in (
+            one for plans in sources for one in plans(comparison.horizon, comparison.discount)
+        ):
             if comparison.challenge(graphs) is comparison.best:
                 self._best_logits = self._learner.imitate(graphs, FINE_TUNING_GAP, rng)
             if comparison.progress.stopped:

@@ -105,8 +105,9 @@ def edge_visits(
 
 
 def endless_edge_visits(
-    tables: Tables, graphs: Sequence[PolicyGraph], discount: float
+    tables: Tables, graphs: Sequence[PolicyGraph], discount: float, max_outcomes: float = np.inf
 ) -> EdgeVisits:
+    """Refuses a chain with over `max_outcomes` pairs of a point and one of its outcomes."""
     counter = _EdgeCounter(tables, graphs)
     number = {tuple(point): index for index, point in enumerate(first_points(tables).tolist())}
     new = list(number)
@@ -116,6 +117,8 @@ def endless_edge_visits(
         number.update(zip(new, range(len(number), len(number) + len(new)), strict=True))
         limits.stop_past(len(number), limits.MAX_ROWS // 10, "joint nodes and states")
     step, reward = counter.step(np.array(list(number)))
+    if np.bincount(step.arrival)[step.move.indices].sum() > max_outcomes:
+        raise limits.TooLargeError("the controllers are too large to value exactly")
     place = np.array([number[point] for point in map(tuple, step.points.tolist())])
     shape = step.move.shape
     observe = csr_array(

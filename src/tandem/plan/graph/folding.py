@@ -1,14 +1,16 @@
 """From a long plan to a small controller with cycles, by merging nodes that act alike."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
 
 from tandem.plan import limits
 from tandem.plan.graph.chain import edge_visits, endless_edge_visits
+from tandem.plan.model import Model
 from tandem.plan.policy_graph import PolicyGraph, merge_equivalent
 from tandem.plan.problem import Floats
-from tandem.plan.tabular.tables import Tables
+from tandem.plan.tabular.exact import fits_densely
 
 COMPARED_NODES = 2000  # of each agent's nodes, from the first
 TOLERANCES = 10.0 ** np.arange(0, -9, -0.5)
@@ -16,9 +18,13 @@ VALUE_TOLERANCE = 2e-5  # a smaller controller may lose this share of the value
 
 
 def fold(
-    tables: Tables, graphs: Sequence[PolicyGraph], steps: int, discount: float
+    model: Model, graphs: Sequence[PolicyGraph], steps: int, discount: float, deadline: float
 ) -> list[PolicyGraph]:
-    """The smallest of the best controllers that layered `graphs` of `steps` steps fold into."""
+    """The smallest of the best controllers that layered `graphs` of `steps` steps fold into.
+
+    Ever finer tolerances are tried until `deadline`, or until a controller is too large to value.
+    """
+    tables = model.tables
     edges, planned = edge_visits(tables, graphs, steps, discount)
     # What the plan would earn for ever, if it is long enough to tell.
     estimate = planned / (1 - discount**steps) if discount**steps < 10 * VALUE_TOLERANCE else np.inf
@@ -30,11 +36,17 @@ def fold(
         if (key := b"".join(graph.successor.tobytes() for graph in team)) in found:
             continue
         try:
-            found[key] = endless_edge_visits(tables, team, discount).value, team
+            dense = fits_densely(model, [len(graph.action) for graph in team])
+            most = np.inf if dense else limits.MAX_ENTRIES
+            found[key] = endless_edge_visits(tables, team, discount, most).value, team
         except limits.TooLargeError:
             break
         full = max(len(graph.action) for graph in team) >= limits.MAX_ENDLESS_NODES
-        if full or found[key][0] >= estimate - VALUE_TOLERANCE * abs(planned):
+        if (
+            full
+            or time.monotonic() > deadline
+            or found[key][0] >= estimate - VALUE_TOLERANCE * abs(planned)
+        ):
             break
     if not found:
         return [PolicyGraph(graph.action[:1], 0 * graph.successor[:1]) for graph in graphs]

@@ -18,6 +18,7 @@ from tandem.plan.model import Model
 from tandem.plan.policy_graph import PolicyGraph
 
 SUGGESTIONS = 2  # of the problem's own, that are tried
+MAX_SUGGESTIONS = 12  # that are looked at, for those narrow enough
 MIN_PROGRESS = 0.05  # the share of its gap to the best that a round must close, or else it restarts
 MDP_START_SHARE = 0.6  # of new open-loop plans; the others are random cycles
 FRESH_START_SHARE = 0.5  # of restarts; the others perturb the best policy
@@ -39,8 +40,12 @@ class Jesp:
         self._discount = discount
         self._width = width
         self._open_loop = OpenLoopPlans(model, steps, discount)
-        unrolled = (Layers.unrolled(model.tables, steps, graphs) for graphs in suggestions)
-        self._starts = [layers for layers in unrolled if layers.width.max() <= width][:SUGGESTIONS]
+        unrolled = (
+            Layers.unrolled(model.tables, steps, graphs)
+            for graphs in itertools.islice(suggestions, MAX_SUGGESTIONS)
+        )
+        fitting = (layers for layers in unrolled if layers.width.max() <= width)
+        self._starts = list(itertools.islice(fitting, SUGGESTIONS))
         self._starts += self._open_loop.best()
 
     def responses(self, incumbent: Incumbent, rng: np.random.Generator) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The graph solver: sweeps and best responses take turns, while the upper bound is tightened."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,8 +27,11 @@ NARROW = 6  # sweeps need layers at least this wide, or else best responses work
 WIDE = 16  # with layers this wide and one or two agents, sweeps work alone
 RESPONSE_WIDTH = 10
 UNTIMED_BOUND_SECONDS = 0.7  # in a search that was given no time limit
-IGNORED_TAIL = 1e-4  # the share of an infinite horizon's discounted weight that is not planned for
+UNPLANNED_TAIL = (
+    1e-4  # the share of an infinite horizon's discounted weight that is not planned for
+)
 MAX_UNROLLED = 250  # the most steps that stand for an infinite horizon
+ENDLESS_SEARCH_SHARE = 0.75  # of the time; the rest is for folding
 LONE_THREAD_BOUND_SHARE = 0.6  # of the time left, when no other thread goes on searching
 
 
@@ -54,9 +58,10 @@ def search(problem: Problem, horizon: int | None, discount: float, budget: Budge
     except TooLargeError as error:
         raise TooLargeError(f"{error}; leave out --solver, for one that needs no tables") from error
     plan = GraphSearch(problem, model, horizon, discount)
-    compile_kernels(plan.sweeps, plan.upper.possible)
+    with budget.untimed():
+        compile_kernels(plan.sweeps, plan.upper.possible)
     progress = plan.run(budget)
-    graphs = plan.graphs()
+    graphs = plan.graphs(budget.deadline)
     edges = None
     with suppress(TooLargeError):
         if horizon is None:
@@ -73,7 +78,7 @@ class GraphSearch:
     def __init__(
         self, problem: Problem, model: Model, horizon: int | None, discount: float
     ) -> None:
-        self.steps = horizon or min(MAX_UNROLLED, steps_that_matter(None, discount, IGNORED_TAIL))
+        self.steps = horizon or min(MAX_UNROLLED, steps_that_matter(None, discount, UNPLANNED_TAIL))
         self.upper = UpperBound(model, horizon, discount)
         self._model = model
         self._discount = discount
@@ -87,22 +92,27 @@ class GraphSearch:
         if width >= NARROW:
             self._sweep_problem = SweepProblem.of(model, self.steps, discount)
         if width < WIDE or len(model.actions) > 2:
+            declared = Capabilities.of(problem)
             room = min(width, RESPONSE_WIDTH) if self._sweep_problem else RESPONSE_WIDTH
-            suggestions = Capabilities.of(problem).suggestions(horizon, discount)
+            suggestions = itertools.chain(
+                declared.suggestions(horizon, discount), declared.simple_plans(horizon, discount)
+            )
             self._jesp = Jesp(model, self.steps, discount, room, suggestions)
 
     @property
     def sweeps(self) -> bool:
         return self._sweep_problem is not None
 
-    def graphs(self) -> list[PolicyGraph]:
-        """The best policy that was found."""
-        tables = self._model.tables
-        graphs = self.incumbent.best.layers.graphs(tables)
-        return fold(tables, graphs, self.steps, self._discount) if self._endless else graphs
+    def graphs(self, deadline: float = math.inf) -> list[PolicyGraph]:
+        """The best policy that was found. Folding it ends at `deadline`, by `time.monotonic`."""
+        graphs = self.incumbent.best.layers.graphs(self._model.tables)
+        if self._endless:
+            return fold(self._model, graphs, self.steps, self._discount, deadline)
+        return graphs
 
     def run(self, budget: Budget, tighten_bound: bool = True) -> Progress:
-        progress, generators = budget.start(), budget.generators()
+        progress = budget.start(ENDLESS_SEARCH_SHARE if self._endless else 1)
+        generators = budget.generators()
         self.incumbent = Incumbent(self._model, self.steps, self._bound, budget, progress)
         self._schedule = self._sweep_problem and WidthSchedule(self._sweep_problem, self.incumbent)
         self._timed = budget.seconds is not None

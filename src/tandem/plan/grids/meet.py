@@ -23,6 +23,7 @@ from tandem.plan.tabular.tables import follow
 ACTIONS = tuple(MOVES)
 STAY = ACTIONS.index("stay")
 SUGGESTED_VENUES = 12
+UNKNOWN_STARTS = 400  # cells that stand for all, in choosing those
 
 
 @dataclass(frozen=True)
@@ -86,19 +87,25 @@ class Meeting(Grid):
 
         return Episodes(step)
 
-    def suggestions(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
+    def simple_plans(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
         """Everyone heads for one venue. No search would find that by chance for a large team."""
+        cells = len(self.layout.cells)
+
+        def moves_from(sources: Ints) -> Floats:
+            adjacent = sum(self.moves[:STAY]) > 0
+            return csgraph.shortest_path(adjacent, unweighted=True, indices=sources).clip(max=cells)
+
+        anywhere = np.unique(np.linspace(0, cells - 1, UNKNOWN_STARTS).astype(np.int64))
         venues = np.flatnonzero(self._meeting_reward)
-        steps = csgraph.shortest_path(sum(self.moves[:STAY]) > 0, unweighted=True, indices=venues)
-        steps = steps.clip(max=len(self._meeting_reward))
-        away = steps[:, self._starts] if self.known_start else steps
-        for venue in np.lexsort([away.sum(axis=1), away.max(axis=1)])[:SUGGESTED_VENUES]:
+        away = moves_from(np.array(self._starts) if self.known_start else anywhere)[:, venues]
+        nearest = venues[np.lexsort([away.sum(axis=0), away.max(axis=0)])[:SUGGESTED_VENUES]]
+        for steps in moves_from(nearest):
             # Expected steps to the venue, by value iteration.
-            left = steps[venue]
-            for _ in range(len(left)):
+            left = steps
+            for _ in range(min(cells, 4 * int(steps[steps < cells].max()) + 20)):
                 after = np.array([moves @ left for moves in self.moves])
-                left = np.where(steps[venue] > 0, 1 + after.min(axis=0), 0)
-            best = np.where(steps[venue] > 0, after.argmin(axis=0), STAY)
+                left = np.where(steps > 0, 1 + after.min(axis=0), 0)
+            best = np.where(steps > 0, after.argmin(axis=0), STAY)
             following = np.tile(1 + best, (1 + len(ACTIONS), 1))
             firsts = (
                 best[self._starts]

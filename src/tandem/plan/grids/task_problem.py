@@ -17,13 +17,17 @@ from scipy import sparse
 from tandem.plan import limits
 from tandem.plan.grids.layout import MOVES, NOWHERE, Layout
 from tandem.plan.grids.task_responses import TaskResponses
+from tandem.plan.grids.task_routes import Round, Routes
 from tandem.plan.grids.task_tables import TaskTables
 from tandem.plan.model import Model
-from tandem.plan.policy_graph import PolicyGraph
-from tandem.plan.problem import Floats, Ints, Names, Teams
-from tandem.plan.simulation import Episodes, play_by_steps, team_steps
+from tandem.plan.policy_graph import PolicyGraph, teams_of
+from tandem.plan.problem import IGNORED_TAIL, Floats, Ints, Names, Teams, steps_that_matter
+from tandem.plan.simulation import Episodes, operations, play_by_steps, team_steps
 
 CHANCE_EPISODES = 50_000
+ROUND_EPISODES = 1000  # for each trial of the local search over rounds
+MAX_TRIALS = 300
+ROUND_OPERATIONS = 500_000_000  # for all of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +105,54 @@ class TaskProblem:
     ) -> Floats:
         return play_by_steps(self, teams, horizon, discount, episodes, rng)
 
-    def suggestions(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
+    def simple_plans(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
         """Random exploration would seldom walk far enough to earn a reward."""
+        return (graphs for _, graphs in self._simple_plans)
+
+    def suggestions(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
+        """From best responses where those fit, and else from a local search over rounds."""
         if horizon:
-            yield from TaskResponses(
-                self.tables, self._arrival, self._starts, horizon, discount
-            ).teams()
+            responses = TaskResponses(self.tables, self._arrival, self._starts, horizon, discount)
+            if responses.orders:
+                return responses.teams()
+        return self._better_rounds(steps_that_matter(horizon, discount, IGNORED_TAIL), discount)
+
+    def _better_rounds(self, steps: int, discount: float) -> Iterator[list[PolicyGraph]]:
+        """Hill climbing on common random numbers. Yields the best so far every few trials."""
+
+        def sampled(graphs: list[PolicyGraph]) -> Floats:
+            return self.play(
+                teams_of(graphs), steps, discount, ROUND_EPISODES, np.random.default_rng(0)
+            )[0]
+
+        if not self._simple_plans:
+            return
+        tried = [(sampled(graphs), rounds, graphs) for rounds, graphs in self._simple_plans]
+        best_returns, best_rounds, best_graphs = max(tried, key=lambda one: one[0].mean())
+        known = {tuple(rounds) for _, rounds, _ in tried}
+        rng = np.random.default_rng(0)
+        work = operations(self, ROUND_EPISODES, steps) + self.robots * steps * self._arrival.size
+        for trial in range(1, min(MAX_TRIALS, int(ROUND_OPERATIONS / work)) + 1):
+            rounds = self._routes.varied(best_rounds, rng)
+            if tuple(rounds) not in known:
+                known.add(tuple(rounds))
+                graphs = self._routes.graphs(rounds)
+                gain = sampled(graphs) - best_returns
+                if gain.mean() > gain.std() / math.sqrt(len(gain)):
+                    best_returns = best_returns + gain
+                    best_rounds = rounds
+                    best_graphs = graphs
+            if trial % 10 == 0:
+                yield best_graphs
+
+    @cached_property
+    def _routes(self) -> Routes:
+        marked = [*map(self.layout.index, self.layout.places)]
+        return Routes(self.tables, self._arrival, self._starts, marked)
+
+    @cached_property
+    def _simple_plans(self) -> list[tuple[list[Round], list[PolicyGraph]]]:
+        return [(rounds, self._routes.graphs(rounds)) for rounds in self._routes.simple_rounds()]
 
     def chance_of_goal(self, teams: Teams, horizon: int) -> float:
         """By sampling, to about 0.002."""

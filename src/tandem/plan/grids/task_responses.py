@@ -48,12 +48,18 @@ class TaskResponses:
         stays = arrival == np.arange(len(arrival))[:, None]
         self._tie_break = 1e-9 * self._penalty * ~(stays & stays.all(axis=0))[..., None]
 
-    def teams(self) -> Iterator[list[PolicyGraph]]:
+    @property
+    def orders(self) -> int:
+        """As many as the work allows."""
         robots = len(self._starts)
         facts, _, observations = self._tables.sense.shape
         backup = self._arrival.size * BELIEFS * facts * (facts + observations * BELIEFS)
         work = ROUNDS * robots * self._steps * (backup + robots * facts**3)
-        for order in range(min(ORDERS, int(MAX_WORK / work))):
+        return min(ORDERS, int(MAX_WORK / work))
+
+    def teams(self) -> Iterator[list[PolicyGraph]]:
+        robots = len(self._starts)
+        for order in range(self.orders):
             others = [self._no_influence(start) for start in self._starts]
             graphs: dict[int, PolicyGraph] = {}
             reached_beliefs: dict[int, list[Floats]] = {}

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
+from scipy.spatial.distance import cdist
 
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
@@ -76,13 +78,11 @@ def _meet_layout(
     if len(free) < robots:
         raise TandemError(f"{robots} robots need as many free cells; the grid has {len(free)}")
     starts = [cell for cell in dict.fromkeys(corners) if cell in free][:robots]
+    cells = np.array(sorted(free))
     while len(starts) < robots:
-        starts.append(max(sorted(free), key=lambda cell: _distance_to_nearest(cell, starts)))
+        nearest = cdist(cells, starts, "cityblock").min(axis=1) if starts else np.zeros(1)
+        starts.append(Cell(*cells[nearest.argmax()].tolist()))
     return Layout(width, height, blocked, tuple(starts))
-
-
-def _distance_to_nearest(cell: Cell, others: list[Cell]) -> int:
-    return min((abs(cell.column - to.column) + abs(cell.row - to.row) for to in others), default=0)
 
 
 def _push_layout(width: int, height: int, robots: int, blocked: frozenset[Cell]) -> Layout:

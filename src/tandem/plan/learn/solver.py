@@ -39,10 +39,11 @@ def search(problem: Problem, horizon: int | None, discount: float, budget: Budge
     limits.require_at_most(
         choices, MAX_JOINT_CHOICES, "pairs of a joint action and a joint observation for learn"
     )
-    compile_kernels(sweeps=True, proof=False)
-    count_transitions(
-        np.zeros((0, 1), np.int64), np.ones((1, 1, 1)), np.ones((4, 1)), np.ones((1, 1, 1))
-    )
+    with budget.untimed():
+        compile_kernels(sweeps=True, proof=False)
+        count_transitions(
+            np.zeros((0, 1), np.int64), np.ones((1, 1, 1)), np.ones((4, 1)), np.ones((1, 1, 1))
+        )
     comparison = Comparison(problem, horizon, discount, budget, progress := budget.start())
     progress.run(lambda _: _rounds(comparison, horizon, budget), 1, 1)
     return progress.finish(comparison.policy("learn"))

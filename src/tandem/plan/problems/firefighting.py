@@ -39,7 +39,7 @@ class Firefighting:
     def __post_init__(self) -> None:
         if not 1 <= self.robots <= limits.MAX_FIREFIGHTERS:
             raise TandemError(
-                f"firefighting has {self.robots} robots; give 1 to {limits.MAX_FIREFIGHTERS}"
+                f"firefighting has {self.robots} robots; give 1 to {limits.MAX_FIREFIGHTERS:,}"
             )
 
     @property

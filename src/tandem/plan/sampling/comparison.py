@@ -8,13 +8,12 @@ import numpy as np
 
 from tandem.plan.policy import TeamPolicy
 from tandem.plan.policy_graph import PolicyGraph, team_policy, teams_of
-from tandem.plan.problem import Floats, Problem, Teams, steps_that_matter
+from tandem.plan.problem import IGNORED_TAIL, Floats, Problem, Teams, steps_that_matter
 from tandem.plan.progress import AT_TARGET, Budget, Progress
 from tandem.plan.simulation import Capabilities, operations, returns
 
 BATCHES = (1, 1, 2, 4, 8, 16, 32)  # a close comparison goes on, in these multiples of `episodes`
 DECISIVE = 3.0  # standard errors
-IGNORED_TAIL = 0.01  # the share of an infinite horizon's discounted weight that is not sampled
 CHEAP = 10_000_000  # operations, which a first batch of episodes may take
 
 
@@ -51,10 +50,7 @@ class Comparison:
         self.horizon = horizon
         self._budget = budget
         self.best = self._sampled(
-            [
-                PolicyGraph(np.zeros(1, np.int64), np.zeros((1, len(own)), np.int64))
-                for own in problem.observations
-            ]
+            [PolicyGraph.constant(0, len(own)) for own in problem.observations]
         )
 
     def challenge(self, graphs: Sequence[PolicyGraph]) -> SampledPolicy:

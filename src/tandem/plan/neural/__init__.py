@@ -1,0 +1,1 @@
+"""Policies that are networks over the variables of an observation."""
