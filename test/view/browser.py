@@ -48,7 +48,7 @@ def scene(page):
         .map(([name, { message }]) => ({
             ...message.props,
             type: message.type,
-            points: Array.from(message.props.points ?? []),
+            vertices: Array.from(message.props.vertices ?? []),
             position: __viserMutable.nodeRefFromName[name]?.position.toArray(),
         }))""")
 

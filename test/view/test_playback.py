@@ -187,13 +187,13 @@ class TestSomeoneElsesBag:
 
     def test_a_path_in_utm_coordinates_is_smooth(self, page):
         def path():
-            [line] = [node for node in scene(page) if node["type"] == "LineSegmentsMessage"]
+            [line] = [node for node in scene(page) if node["type"] == "MeshMessage"]
             return line
 
         seek(page, 9)
-        wait_for(lambda: len(path()["points"]) == 180 * 6)
-        segments = np.reshape(path()["points"], (-1, 2, 3))
-        assert np.linalg.norm(np.diff(segments, axis=1), axis=-1) == pytest.approx(0.01, abs=1e-5)
+        wait_for(lambda: len(path()["vertices"]) == 180 * 12)
+        middles = np.reshape(path()["vertices"], (-1, 4, 3)).mean(axis=1)
+        assert np.linalg.norm(np.diff(middles, axis=0), axis=-1) == pytest.approx(0.01, abs=1e-5)
         wait_for(lambda: np.abs(path()["position"]).max() < 10)
 
     def test_there_is_no_empty_panel_and_text_stays_text(self, page):

@@ -16,7 +16,7 @@ MAX_SPAN = 20_000.0
 """Metres. What is further than this from the robots is in another frame, and is not looked at."""
 MARGIN = 0.08
 """Round what is shown, as a fraction of its span."""
-THINNEST = 1 / 250
+THINNEST = 1 / 400
 """Of the span. Thinner lines and dots would vanish on a large floor."""
 LABEL_SIZE = 0.25, 0.06
 """About a label's width and height, as fractions of the span."""
@@ -152,8 +152,8 @@ class Stage:
         points = (points - anchor).astype(np.float32)
         handle = before.handle if before else None
         same_style = before and before.look._replace(points=look.points, text=look.text) == look
-        if same_style and isinstance(handle, viser.LineSegmentsHandle) and len(points) > 1:
-            handle.points = _segments(look.kind, points)
+        if same_style and isinstance(handle, viser.MeshHandle) and _is_level_line(look, points):
+            handle.vertices, handle.faces = _ribbon(_segments(look.kind, points), self._width(look))
         elif same_style and isinstance(handle, viser.PointCloudHandle) and len(points):
             handle.points = points
         elif same_style and isinstance(handle, viser.LabelHandle):
@@ -170,7 +170,7 @@ class Stage:
         position = shape.position - self._origin
         if drawn.anchor.any():
             position += SO3(np.array(shape.wxyz, float)).normalize() @ drawn.anchor
-        if shape.look.kind in _LINES:  # they are tubes, and a wide one would hide a thin one
+        if shape.look.kind in _LINES:  # so that a wide one does not hide a thin one along it
             position[2] -= 0.6 * self._width(shape.look)
         drawn.handle.position = position
         drawn.handle.wxyz = shape.wxyz
@@ -208,6 +208,9 @@ class Stage:
                     head_radius=shaft,
                     head_length=0.3 * float(np.linalg.norm(ends[1] - ends[0])),
                 )
+            case _ if _is_level_line(look, points):
+                vertices, faces = _ribbon(_segments(look.kind, points), width)
+                return scene.add_mesh_simple(name, vertices, faces, color=colour)
             case Kind.LINE_STRIP | Kind.LINE_LIST if len(points) > 1:
                 segments = _segments(look.kind, points)
                 return scene.add_line_segments(name, segments, colour, thickness=width)
@@ -235,6 +238,24 @@ def _outline(shape: Shape) -> np.ndarray:
     points = np.array(look.points or np.outer([-0.5, 0.5], look.size), float)
     points = SO3(np.array(shape.wxyz, float)).normalize() @ points[np.isfinite(points).all(axis=1)]
     return (points + shape.position)[:, :2]
+
+
+def _is_level_line(look: Look, points: np.ndarray) -> bool:
+    return look.kind in _LINES and len(points) > 1 and not points[:, 2].any()
+
+
+def _ribbon(segments: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices and faces of a flat rectangle round each segment.
+
+    Without a GPU, viser's own lines take seconds a frame for a map's thousands of walls.
+    """
+    starts, ends = (segments @ [1, 1j, 0]).T
+    along = width / 2 * np.exp(1j * np.angle(ends - starts))
+    corners = np.column_stack([starts, ends, ends, starts])
+    corners += np.outer(along, [-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    vertices = np.column_stack([corners.real.ravel(), corners.imag.ravel(), np.zeros(corners.size)])
+    faces = 4 * np.arange(len(segments))[:, None, None] + [[0, 1, 2], [0, 2, 3]]
+    return vertices.astype(np.float32), faces.reshape(-1, 3).astype(np.uint32)
 
 
 def _segments(kind: int, points: np.ndarray) -> np.ndarray:
