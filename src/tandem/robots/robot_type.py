@@ -139,6 +139,8 @@ class RobotType(Settings):
     """How far its own driver lets it back up over floor that it has just driven on."""
     stops_by_itself: bool = False
     """Its own driver stops it when commands cease. If not, its guard must run on board."""
+    near_people: bool = False
+    """Its guard keeps a wider berth, and reverses only where the scan covers what is behind."""
     delay: Seconds = 0.0
     """Before a new velocity begins to act, as when a walker's next steps are already planned."""
     motor_lag: Seconds = Field(0.08, gt=0, le=1)
@@ -157,7 +159,7 @@ class RobotType(Settings):
     """About x, y and z in turn, to stand it upright and facing along x."""
     model_digest: str | None = None
     """Filled in from the model's shapes."""
-    look: Literal["model", "epuck"] = "model"
+    look: Literal["model", "epuck", "person"] = "model"
     """`epuck` is all that real and simulated e-pucks can look like, in any colours."""
     driver: Literal["ros", "epuck", "robotino", "nao"] = "ros"
     """`ros` is the robot's own. The others are Tandem's."""
@@ -180,6 +182,10 @@ class RobotType(Settings):
     def has_corners(self) -> bool:
         """Whether turning on the spot can swing a part of it into something."""
         return self.reach > 1.05 * min(self.size.length, self.size.width) / 2
+
+    @property
+    def is_person(self) -> bool:
+        return self.look == "person"
 
     @property
     def lidar_height(self) -> float:

@@ -15,6 +15,8 @@ LONGEST_RAMP_STEP = 0.1
 """Seconds. A long pause between two updates must not allow a jump in speed."""
 PUSH_SPEED = 0.1
 """m/s. Faster than this, touching even a box that is meant to be pushed is a collision."""
+REVERSE_NEAR_PEOPLE = 0.2
+"""m/s, at most."""
 
 
 class MotionGuard:
@@ -88,7 +90,8 @@ class MotionGuard:
             self.velocity = STILL
         else:
             ramped = self._body.ramp(self.velocity, self._command, min(seconds, LONGEST_RAMP_STEP))
-            self.velocity = self._clear_of_obstacles(self._within_reverse_limit(ramped), now)
+            allowed = self._never_reversing_blind(self._within_reverse_limit(ramped))
+            self.velocity = self._clear_of_obstacles(allowed, now)
         return self.velocity
 
     def _blindness(self, now: float) -> str:
@@ -103,6 +106,14 @@ class MotionGuard:
             f"{self._body.name} reverses only over floor that it has just driven on, and at most "
             f"{self._body.max_reverse:g} m"
         )
+        return velocity._replace(forward=0.0)
+
+    def _never_reversing_blind(self, velocity: Velocity) -> Velocity:
+        if not self._body.near_people or velocity.forward >= 0:
+            return velocity
+        if self._brake.sees_behind:
+            return velocity.scaled(min(REVERSE_NEAR_PEOPLE / -velocity.forward, 1.0))
+        self.obstruction = "near people it reverses only where its scan covers what is behind"
         return velocity._replace(forward=0.0)
 
     def _clear_of_obstacles(self, velocity: Velocity, now: float) -> Velocity:

@@ -21,14 +21,33 @@ BRAKING = 0.5
 CREEP = 0.005
 """m/s. With room for less than this, the robot stands."""
 
+PERSON_STANDOFF = 0.25
+"""Near people it stops so many metres sooner. A scan shows shins, and feet reach further."""
+PERSON_MARGIN = 0.2
+PASSING_SPEED = 0.4
+"""It passes nearer than that margin at this many m/s at most, which still lets it through doors."""
+REAR_SECTORS = np.radians([-50, -30, -10, 10, 30, 50])
+"""A scan covers what is behind if it has a hit between each two of these. No hit may be open
+floor, but it may as well be a masked or shorter scan."""
+
+
+def stopping_distance(body: RobotType, speed: float) -> float:
+    return speed * _reaction(body) + speed**2 / (2 * _braking(body))
+
+
+def _reaction(body: RobotType) -> float:
+    return REACTION + body.delay + body.motor_lag
+
+
+def _braking(body: RobotType) -> float:
+    return min(BRAKING, body.max_acceleration or math.inf)
+
 
 class ObstacleBrake:
     """Times are seconds on the caller's clock."""
 
     def __init__(self, body: RobotType) -> None:
         self._body = body
-        self._braking = min(BRAKING, body.max_acceleration or math.inf)
-        self._reaction = REACTION + body.delay + body.motor_lag
         self._points = np.empty((0, 2))
         self._scanned = -math.inf
         self._moved = np.zeros(3)
@@ -37,6 +56,11 @@ class ObstacleBrake:
     @property
     def ever_scanned(self) -> bool:
         return self._scanned > -math.inf
+
+    @property
+    def sees_behind(self) -> bool:
+        from_behind = np.arctan2(-self._points[:, 1], -self._points[:, 0])
+        return bool(np.histogram(from_behind, REAR_SECTORS)[0].all())
 
     def add_scan(self, points: np.ndarray, now: float) -> None:
         """`points` are (n, 2), in `base_link`."""
@@ -60,12 +84,25 @@ class ObstacleBrake:
         if not speed:
             in_the_way = self._body.has_corners and (np.hypot(*points.T) < self._body.reach).any()
             return STILL if in_the_way else velocity
-        stopping_distance = speed * self._reaction + speed**2 / (2 * self._braking)
-        room = free_distance(points, velocity, self._body.reach + MARGIN, stopping_distance)
-        if room >= stopping_distance:
+        if self._body.near_people:
+            passing = max(self._safe_speed(points, velocity, PERSON_MARGIN), PASSING_SPEED)
+            allowed = min(self._safe_speed(points, velocity, MARGIN, PERSON_STANDOFF), passing)
+        else:
+            allowed = self._safe_speed(points, velocity, MARGIN)
+        if allowed >= speed:
             return velocity
-        lag = self._braking * self._reaction
-        allowed = math.sqrt(lag**2 + 2 * self._braking * room) - lag  # stops within `room`
         if allowed < CREEP:
             return self.limit(Velocity(turn=velocity.turn))
         return velocity.scaled(allowed / speed)
+
+    def _safe_speed(
+        self, points: np.ndarray, velocity: Velocity, margin: float, standoff: float = 0.0
+    ) -> float:
+        """At which it can stop `standoff` before it comes within `margin` of a point."""
+        body = self._body
+        needed = stopping_distance(body, math.hypot(velocity.forward, velocity.left)) + standoff
+        room = free_distance(points, velocity, body.reach + margin, needed)
+        if room >= needed:
+            return math.inf
+        lag = _braking(body) * _reaction(body)
+        return math.sqrt(lag**2 + 2 * _braking(body) * max(room - standoff, 0)) - lag
