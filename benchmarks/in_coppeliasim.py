@@ -20,7 +20,9 @@ def run(*words):
 
 
 def follow():
-    table("Scenario", "Worst follower", *ERRORS, "Contacts", "Times real time")
+    table(
+        "Scenario", "Follower with the largest mean errors", *ERRORS, "Contacts", "Times real time"
+    )
     for words in "follow --seconds 120", "follow --robot turtlebot3", "convoy":
         result = run(*words.split())
         name, worst = max(result["followers"].items(), key=lambda pair: errors(pair[1]))

@@ -21,6 +21,7 @@ CONSTANTS = {
     **{"jointintparam_dynctrlmode": 2039, "jointdynctrl_velocity": 4},
     **{"modelproperty_not_model": 0xF000, "modelproperty_scripts_inactive": 0x200},
     **{"floatparam_simulation_time_step": 1, "intparam_dynamic_engine": 8, "physics_bullet": 0},
+    **{"floatparam_physicstimestep": 5},
     **{"shapeintparam_static": 3003, "shapeintparam_respondable": 3004},
     **{"shapeintparam_respondable_mask": 3019, "bullet_body_oldfriction": 6002},
     **{"objintparam_visibility_layer": 10, "colorcomponent_ambient_diffuse": 0},
@@ -32,6 +33,7 @@ class Sim:
     def __init__(self):
         self._things, self._handles = Things(), itertools.count(20)
         self._state, self._time, self._period, self._engine = STOPPED, 0.0, 0.05, 0
+        self._physics_step = 0.05
         self._picture = self._dynamics = None
         self._rendered, self._context_lost, self._at_start = [], False, {}
 
@@ -45,9 +47,12 @@ class Sim:
     def getSimulationTimeStep(self):
         return self._period
 
+    def getFloatParam(self, parameter):
+        return {1: self._period, 5: self._physics_step}[parameter]
+
     def setFloatParam(self, parameter, value):
-        assert parameter == 1 and self._state == STOPPED, "the simulation is not stopped"
-        self._period = value
+        assert self._state == STOPPED, "the simulation is not stopped"
+        setattr(self, {1: "_period", 5: "_physics_step"}[parameter], value)
 
     def getInt32Param(self, parameter):
         return self._engine

@@ -19,6 +19,8 @@ from tandem.worlds.simulator import WALL, Contacts, Engine, contacts_among
 
 LAYER = 3e-4
 """Between the floor, the tape and the anchors, so that each shows above the last."""
+PHYSICS_STEP = 0.005
+"""CoppeliaSim's default. In a scene that has a longer one, our wheels would slip and bounce."""
 NEAR = 1.2
 """Contacts cost many calls to read, so they are read only once something is within these radii."""
 
@@ -38,6 +40,8 @@ class CoppeliaEngine(Engine):
                 session.change(
                     "setInt32Param", engine, sim.getInt32Param(engine), sim.physics_bullet
                 )
+                step = sim.floatparam_physicstimestep
+                session.change("setFloatParam", step, sim.getFloatParam(step), PHYSICS_STEP)
             self._robots = [self._add_robot(*pair) for pair in enumerate(scene.robots)]
             self._bodies: list[Body] = [*self._robots]
             for block, pushers in scene.props:
