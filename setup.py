@@ -45,6 +45,7 @@ FULL = [
     "pyserial>=3.5",
     "rosbags>=0.11.9",
     "scipy>=1.11",
+    "threadpoolctl>=3.1",
     "tqdm>=4.66",
     "trimesh>=4.6",
     "viser>=1.1.1,<1.2",  # view/server.py reaches into it, to turn other sites away
@@ -74,11 +75,12 @@ EXTRAS = {
     "coppeliasim": [COPPELIASIM],
     "nao": [QI],
     "ray": [RAY],
-    "bench": ["pybullet", "scikit-image", SB3, *TRAIN],
+    "bench": ["lbforaging", "mpe2", "pybullet", "rware", "scikit-image", SB3, *TRAIN],
     # launch_testing's plug-in fails under newer pytest.
     "test": [
         "hypothesis",
         "import-linter>=2.6",
+        "lbforaging",
         "mcap-ros2-support",
         "mypy",
         "playwright",
