@@ -75,7 +75,16 @@ EXTRAS = {
     "coppeliasim": [COPPELIASIM],
     "nao": [QI],
     "ray": [RAY],
-    "bench": ["lbforaging", "mpe2", "pybullet", "rware", "scikit-image", SB3, *TRAIN],
+    "bench": [
+        "lbforaging",
+        "mpe2",
+        "pybullet",
+        "pytorch-optimizer",
+        "rware",
+        "scikit-image",
+        SB3,
+        *TRAIN,
+    ],
     # launch_testing's plug-in fails under newer pytest.
     "test": [
         "hypothesis",
@@ -116,6 +125,7 @@ setup(
             "shipped/**/*.*",
             "view/*.js",
             "view/*.css",
+            "follow/labelling/*.html",
             "robots/types/*.*",
             "follow/policies/*.*",
         ]
