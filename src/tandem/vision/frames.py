@@ -45,15 +45,16 @@ class Rectifier:
         same_size = source.size == self._size
         self.already_ideal = same_size and np.abs(shift).max() < 0.51
         # Sampling finely and then averaging keeps a large image from aliasing.
-        fine = min(math.ceil(source.matrix[0, 0] / camera.focal_length - 0.1), MAX_OVERSAMPLING)
+        fine = min(math.ceil(source.matrix[0, 0] / camera.focal_length - 0.3), MAX_OVERSAMPLING)
         fine = max(fine, 1)
         self.map = source.pixel_map(ideal.resized(camera.width * fine, camera.height * fine))
+        self._fixed_point_map = cv2.convertMaps(self.map[..., 0], self.map[..., 1], cv2.CV_16SC2)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         if self.already_ideal:
             return image
-        across, down = self.map[..., 0], self.map[..., 1]
-        fine = cv2.remap(image, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        whole, fraction = self._fixed_point_map
+        fine = cv2.remap(image, whole, fraction, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return cv2.resize(fine, self._size, interpolation=cv2.INTER_AREA)
 
 
