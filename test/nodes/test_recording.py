@@ -11,6 +11,7 @@ import pytest
 from geometry_msgs.msg import TwistStamped
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
+from sensor_msgs.msg import CameraInfo, Image
 
 from bag_support import read_bag, steps_of
 from emulators.lab import Pair
@@ -115,6 +116,17 @@ def test_a_guard_does_not_take_the_recorder_for_its_robot(stack, bench, tmp_path
     assert bench.probe.count_publishers("/ada/cmd_vel") == 1
     assert bench.probe.count_subscribers("/ada/cmd_vel") == 1
     assert bench.probe.count_subscribers("/bob/odom") == 0  # which is no topic of this run
+    bench.nodes[-1].finish()
+
+
+def test_a_recorder_that_is_to_keep_no_images_subscribes_to_none(bench, tmp_path):
+    bench.start("preprocess", "ada", policy="front")
+    bench.publisher(Image, "/ada/camera/image_raw")
+    bench.publisher(CameraInfo, "/ada/camera/camera_info")
+    bench.start("recorder", out=str(tmp_path / "run.mcap"), images=False)
+    bench.until(lambda: bench.probe.count_subscribers("/ada/camera/camera_info") == 2)
+    assert bench.probe.count_subscribers("/ada/camera/image_raw") == 1
+    assert bench.probe.count_subscribers("/ada/camera/stack") == 0
     bench.nodes[-1].finish()
 
 

@@ -110,7 +110,7 @@ class TestARecordingOfTandems:
 
     def test_plots_are_drawn_after_the_slider_has_touched_zero(self, page):
         seek(page, 0)
-        wait_for(lambda: plot(page, SPEED)["ink"] == 0)
+        wait_for(lambda: plot(page, SPEED)["columns"][1] == [None, None])
         seek(page, 8)
         wait_for(lambda: plot(page, SPEED)["ink"] > 200)
 

@@ -57,6 +57,8 @@ def _recorder(specs: list[NodeSpec], resolved: Resolved, watch: Watch) -> NodeSp
     scenario = resolved.scenario
     usual_limit = 0.0 if scenario.record else UNASKED_LIMIT_MB
     out = scenario.record if isinstance(scenario.record, str) else BAGS
+    # Pictures of people are kept only when someone has asked for them.
+    shows_people = any(post.follows_person for post in resolved.posts)
     parameters = {
         "out": str(Path(out).expanduser().absolute()),
         "run": _described(resolved),
@@ -64,6 +66,7 @@ def _recorder(specs: list[NodeSpec], resolved: Resolved, watch: Watch) -> NodeSp
         "policies": list(_policies(specs)),
         "limit_mb": usual_limit if scenario.record_limit_mb is None else scenario.record_limit_mb,
         "camera_mb_per_second": 0.0 if scenario.record else UNASKED_MB_PER_SECOND,
+        "images": bool(scenario.record) or not shows_people,
         "needed": bool(scenario.record),
         "nodes": len(specs) * watch.apart,
     }

@@ -100,7 +100,7 @@ def picture_of(image: Decoded, post: Post | None, leader: complex | None) -> np.
     zoom = WIDTH / pixels.shape[1]
     size = WIDTH, int(np.clip(zoom * len(pixels), 1, 4 * WIDTH))
     picture = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    if post and leader is not None:
+    if post and leader is not None and not post.follows_person:
         corners = WIDTH / post.camera.width * (box_round(post, leader) + 0.5)
         top_left, bottom_right = corners.clip(-9999, 9999).astype(int).tolist()
         cv2.rectangle(picture, top_left, bottom_right, GREEN, 3)

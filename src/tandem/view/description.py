@@ -29,6 +29,11 @@ class Post(Settings):
     leader_size: tuple[float, float]
     """Its radius and its height."""
 
+    @property
+    def follows_person(self) -> bool:
+        """Its images then have their boxes drawn in already."""
+        return self.images.endswith("/person/image")
+
 
 class Description(Settings):
     version: Literal[1] = 1

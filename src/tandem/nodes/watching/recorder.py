@@ -50,6 +50,8 @@ class RecorderParameters(Settings):
     """The greatest size; 0 is no limit."""
     camera_mb_per_second: float = Field(0.0, ge=0)
     """To which each camera's images are thinned; 0 keeps them all."""
+    images: bool = True
+    """If not, it subscribes to no image at all."""
     needed: bool = True
     """If not, a file that cannot be made is only logged."""
     nodes: int = Field(0, ge=0)
@@ -113,6 +115,8 @@ class RecorderNode(TandemNode[RecorderParameters]):
         }
 
     def _depth(self, topic: Topic) -> int:
+        if topic.kind in IMAGES and not self.settings.images:
+            return 0
         return 30 if topic.kind in IMAGES and not self.settings.run.simulated else 2000
 
     def _count_other_nodes(self) -> int:
