@@ -1,21 +1,32 @@
-"""The `paper` learner's arithmetic beside a large matrix product's (`flops`), and what it would
-cost to derive `Soap` from PyTorch's class (`optimiser`)."""
+"""The `paper` learner's arithmetic beside a large matrix product's (`flops`), and Tandem's own SOAP
+and ONNX tracer beside libraries that might stand in for them (`optimiser`, `exporter`).
+
+`optimiser` needs `pip install pytorch-optimizer`.
+"""
 
 import functools
+import io
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from harness import row, run_parts, table
+from harness import ERRORS, errors, row, run_parts, table, tandem
+from tandem.follow.networks import graph
+from tandem.follow.networks.layers import GraphLayers
+from tandem.follow.policy import Policy
 from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.task.definition import Task
 from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.request import recipe_from
+from tandem.follow.training.torch_layers import TorchLayers
 from tandem.util.cores import cores
 
 TASK = Task()
@@ -73,15 +84,67 @@ def flops():
         row(precision, round(achieved), round(peak), f"{achieved / peak:.0%}")
 
 
-def optimiser():
-    """In a fresh process that has imported PyTorch."""
-    code = (
-        "import time, torch; began = time.perf_counter(); "
-        "torch.optim.Optimizer([torch.zeros(1)], {}); print(time.perf_counter() - began)"
+QUICK_WITH = """
+import sys, time, torch
+started = time.process_time()
+import tandem
+from tandem.follow.training.q_learning import dqn
+from tandem.follow.training import checkpoint, training
+from tandem.follow.training.sight import learner
+def adam(weights, lr, settings):
+    return torch.optim.Adam(weights, lr / 2, fused=True)
+def library_soap(weights, lr, settings):
+    from pytorch_optimizer import SOAP
+    return SOAP(
+        weights, lr, (settings.momentum, settings.squares), weight_decay=0, merge_dims=True,
+        precondition_frequency=settings.refresh_every,
+        max_precondition_dim=settings.longest_side,
     )
-    table("Seconds to make the first `torch.optim.Optimizer`, the least of three")
-    row(min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3)))
+if sys.argv[1] != "own":
+    dqn.Soap = learner.Soap = globals()[sys.argv[1]]
+checkpoint.SightCheckpoint.save = training.Run.checkpoint = training._wrap_up = lambda *_: None
+tandem.train(sys.argv[2], recipe="quick")
+print(time.process_time() - started)
+"""
+
+
+def optimiser():
+    """`quick`, in a fresh process that has imported PyTorch, and with no report."""
+    table("Optimiser", "Core-seconds", *ERRORS)
+    names = {
+        "own": "Tandem's SOAP",
+        "library_soap": "pytorch-optimizer's",
+        "adam": "PyTorch's Adam",
+    }
+    for key, name in names.items():
+        with tempfile.TemporaryDirectory() as out:
+            seconds = float(subprocess.check_output([sys.executable, "-c", QUICK_WITH, key, out]))
+            words = "--runs", 4, "--steps", 200, "--report", f"{out}/eval.html"
+            row(name, seconds, *errors(tandem("follow", "eval", out, *words)))
+
+
+def exporter():
+    """From a stored policy's weights to an ONNX graph of its checker, as a follower starts."""
+    sight = Policy.load("epuck2").sight
+    layers = TorchLayers(sight.shape.shapes())
+    layers.forward = functools.partial(sight.shape.check, layers)
+
+    def traced():
+        graph.model_of({"y": sight.shape.check(GraphLayers(sight.weights), graph.given("x", None))})
+
+    def exported():
+        torch.onnx.export(layers, (torch.zeros(2, 56, 80, 2),), io.BytesIO(), dynamo=False)
+
+    table("Way", "Import (core-seconds)", "Export (core-seconds)", "Installed (MB)")
+    for name, library, work in ("Tandem's tracer", onnx, traced), ("PyTorch's", torch, exported):
+        code = f"import time, {library.__name__}; print(time.process_time())"
+        importing = float(subprocess.check_output([sys.executable, "-c", code]))
+        started = time.process_time()
+        work()
+        seconds = time.process_time() - started
+        size = sum(path.stat().st_size for path in Path(library.__file__).parent.rglob("*"))
+        row(name, importing, f"{seconds:.3f}", round(size / 1e6))
 
 
 if __name__ == "__main__":
-    run_parts(flops, optimiser)
+    run_parts(flops, optimiser, exporter)

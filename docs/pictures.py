@@ -5,24 +5,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tandem.follow.evaluation.looking import box_of, drawn_on
+from tandem.follow.evaluation.looking import drawn_on
 from tandem.follow.follower import Follower
 from tandem.follow.pictures.backdrops import Backdrops
-from tandem.follow.pictures.studio import Lens, Own, Studio
+from tandem.follow.pictures.generator import Lens, PictureGenerator
 
 SEED, WIDTH = 2027, 280
 CHOSEN = 27, 169, 146, 177, 167
 
 follower = Follower("epuck2")
-task, shape = follower.policy.task, (120, 160)
-studio = Studio(task, Backdrops(200, ()), SEED, Own())
+task = follower.policy.task
+generator = PictureGenerator(task, follower.policy.header.sight, Backdrops(200), SEED)
 
 
 def tile(number):
-    image = np.dstack([studio.picture(number, Lens(shape, task.camera.focal_length)).frame] * 3)
+    image = generator.picture(number, Lens.of(task.camera)).frame
     leader = follower.look(image).leader
     words = f"{leader.gap:.3f} m, {np.degrees(leader.bearing):+.1f} deg"
-    return drawn_on(image, [box_of(follower, leader, shape)], [words], WIDTH)
+    return drawn_on(image, [leader.box], [words], WIDTH)
 
 
 sheet = np.hstack([tile(number) for number in CHOSEN])

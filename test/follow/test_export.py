@@ -28,6 +28,8 @@ RELEASED = str(Path(__file__).parent / "released" / "2" / "policy.safetensors")
 
 
 def exported(policy, frame, lens=None):
+    if len(session_of(policy, lens).get_inputs()[0].shape) == 3:
+        frame = np.dstack([frame] * 3)
     return session_of(policy, lens).run(None, {"frame": frame})
 
 
@@ -57,7 +59,7 @@ def picture(task, leader, other=-1.0):
     return grey(world_of(task).render(1))
 
 
-@pytest.mark.parametrize("name", ["epuck2", "top", "turtlebot3"])
+@pytest.mark.parametrize("name", ["epuck2", "top", "turtlebot3", "nao"])
 def test_it_sees_what_the_follower_sees(name):
     follower = Follower(name)
     goal = follower.policy.task.formation.goal

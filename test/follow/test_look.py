@@ -1,6 +1,5 @@
-"""`follow look`, `follow label`, `--leader-photos` and the Python calls."""
+"""`follow look`, `follow scale` and the Python calls."""
 
-import errno
 import re
 from pathlib import Path
 
@@ -10,11 +9,7 @@ import pytest
 
 from follow_support import follow, simulated
 from tandem.errors import TandemError
-from tandem.follow.evaluation.looking import box_of
-from tandem.follow.fit import Framer
 from tandem.follow.follower import Follower
-from tandem.follow.pictures.yolo import read_boxed
-from tandem.follow.policy import Policy
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.definition import Task
 from tandem.vision.calibration import Calibration, write_calibration
@@ -85,79 +80,6 @@ def test_the_python_calls_check_shape_and_type(image, found):
         Follower("epuck2").look(image)
 
 
-def test_proposed_boxes_teach_a_policy(tmp_path, video):
-    result = follow("label", "epuck2", video, "--out", "boxes")
-    assert (result["boxed"], result["empty"]) == (12, 6)
-    assert cv2.imread(result["contact_sheet"]).shape == (450, 1600, 3)
-    [first, *_], _ = read_boxed(tmp_path / "boxes", None, Framer(CAMERAS["epuck2"], None))
-    assert first.boxes[0, :2] == pytest.approx([-0.279, 0.155], abs=0.015)
-    with pytest.raises(TandemError, match="not empty"):
-        follow("label", "epuck2", video, "--out", "boxes")
-
-    words = "--camera", "epuck2", "--leader-photos", "boxes", "--steps", 256
-    follow("train", "--out", "run", *words, "--set", "sight={updates: 3, batch: 8}")
-    taught, shipped = (Policy.load(name).weights["checker.0.weight"] for name in ("run", "epuck2"))
-    assert 0 < np.abs(taught - shipped).max() < 0.01
-    (tmp_path / "boxes" / "003.png").unlink()
-    with pytest.raises(TandemError, match="photos_fingerprint"):
-        follow("train", "--out", "run", *words, "--set", "sight={updates: 3, batch: 8}")
-
-
-def test_a_full_disk_leaves_nothing_in_the_way_of_a_rerun(video, monkeypatch):
-    write_bytes = Path.write_bytes
-
-    def fill_up(path, data):
-        if "003" in path.name:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return write_bytes(path, data)
-
-    with monkeypatch.context() as patch, pytest.raises(TandemError, match="No space left"):
-        patch.setattr(Path, "write_bytes", fill_up)
-        follow("label", "epuck2", video, "--out", "boxes")
-    assert follow("label", "epuck2", video, "--out", "boxes")["boxed"] == 12
-
-
-def boxed(folder, text, kind=None, images="", labels=""):
-    for name in "abc":
-        for part in images, labels:
-            (folder / part).mkdir(exist_ok=True)
-        cv2.imwrite(str(folder / images / f"{name}.jpg"), np.zeros((240, 320), np.uint8))
-        if text is not None:
-            (folder / labels / f"{name}.txt").write_bytes(text.encode())
-    return read_boxed(folder, kind, Framer(CAMERAS["epuck2"], None))
-
-
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        ("4 0.5 0.5 0.5 0.25", {}),
-        ("\ufeff\r\n4.0\t.5  0.5 5e-1 0.25 \r\n\r\n", {}),
-        ("0 0.1 0.1 0.1 0.1\n4 0.5 0.5 0.5 0.25 0.97\n", {"kind": 4}),
-        ("4 0.5 0.5 0.5 0.25\n", {"images": "images", "labels": "labels"}),
-    ],
-)
-def test_boxes_as_tools_save_them(tmp_path, text, options):
-    frames, kind = boxed(tmp_path, text, **options)
-    assert kind == 4
-    assert 235 * frames[0].boxes[0] == pytest.approx([-40, 40, -15, 15], abs=0.1)
-
-
-@pytest.mark.parametrize(
-    ("text", "kind", "message"),
-    [
-        (None, None, r"a\.jpg has no a\.txt"),
-        ("0 80 60 40 30", None, r"a\.txt, line 1: found '0 80 60 40 30'.*shares"),
-        ("epuck 0.5 0.5 0.2 0.2", None, "line 1"),
-        ("0 .5 .5 .2 .2\n4 .5 .5 .2 .2", None, r"2 classes.*--leader-class among \[0, 4\]"),
-        ("0 .5 .5 .2 .2", 4, "no box of class 4"),
-        ("0 .1 .5 .2 .2", None, "0 boxes of class 0 that are clear"),
-    ],
-)
-def test_faulty_boxes_are_named(tmp_path, text, kind, message):
-    with pytest.raises(TandemError, match=message):
-        boxed(tmp_path, text, kind)
-
-
 @pytest.mark.parametrize("page", ["sight", "learner"])
 def test_the_examples_in_the_manual_run(page):
     manual, names = (Path(__file__).parents[2] / f"docs/{page}.md").read_text(), {}
@@ -166,10 +88,38 @@ def test_the_examples_in_the_manual_run(page):
     assert names["speed"] == 0 if page == "sight" else names["traces"]["mine"].score()
 
 
-def test_a_box_is_drawn_where_the_robot_is_under_a_pitched_camera():
-    follower, level = Follower("epuck2"), view(0.3)
-    one, other = (
-        box_of(follower, follower.look(image).leader, image.shape)
-        for image in (level, np.roll(level, 15, axis=0))
-    )
-    assert other - one == pytest.approx([0, 0, 15, 15], abs=2)
+def test_a_box_is_in_the_images_own_pixels_under_a_pitched_camera():
+    cv2.imwrite("a.png", level := view(0.3))
+    cv2.imwrite("b.png", np.roll(level, 15, axis=0))
+    cv2.imwrite("c.png", cv2.resize(level, None, fx=2, fy=2))
+    frames = follow("look", "epuck2", "a.png", "b.png", "c.png")["frames"]
+    box, lower, larger = (np.array(frame["box"]) for frame in frames)
+    assert box[[0, 2]] == pytest.approx([48.4, 63.2], abs=2)  # a rim of 72 mm, 0.27 m away
+    assert lower - box == pytest.approx([0, 15, 0, 0], abs=2)
+    assert larger == pytest.approx(2 * box, abs=2)
+
+
+def test_it_is_scored_against_boxes_where_there_are_any():
+    for name, place, label in ("a", 0.3, 0.435), ("b", -1, 0.4), ("c", 0.3, 0), ("d", -1, 0):
+        cv2.imwrite(f"{name}.png", view(place))
+        Path(f"{name}.txt").write_text(f"0 0.5 0.5 {label} 0.4" if label else "")
+    assert follow("look", "epuck2", ".")["score"] == {
+        "leaders": 2,
+        "seen": 1,
+        "gap_error": pytest.approx(0.09, abs=0.025),  # its box is a tenth too wide
+        "empty": 2,
+        "false_leaders": 1,
+    }
+
+
+def test_one_measured_distance_corrects_the_scale():
+    cv2.imwrite("near.png", view(0.2 + 0.02j))
+    cv2.imwrite("far.png", view(0.37))
+    follow("scale", "epuck2", "near.png", "--gap", 0.235, "--out", "mine.safetensors")
+    near, far = follow("look", "mine.safetensors", "near.png", "far.png")["frames"]
+    assert near["gap"] == pytest.approx(0.235, abs=2e-4)
+    assert far["gap"] == pytest.approx(0.03 + 1.2 * 0.34, rel=0.04)
+    with pytest.raises(TandemError, match=r"--gap is 20 m.*in metres"):
+        follow("scale", "epuck2", "near.png", "--gap", 20, "--out", "other.safetensors")
+    with pytest.raises(TandemError, match="name a new file"):
+        follow("scale", "epuck2", "near.png", "--gap", 0.2, "--out", "mine.safetensors")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from tandem.cli import look
+from tandem.cli import label, look
 from tandem.cli.options import LeaderOption, RobotOption, SetOption, changes_from, world_named
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError
@@ -71,7 +71,12 @@ def train(
     if not result.policy:
         show(asdict(result), "Saved. The same command resumes.", as_json)
         raise typer.Exit(INTERRUPTED)
-    show(asdict(result), f"Policy: {result.policy}\nReport: {result.report}", as_json)
+    lines = [f"Policy: {result.policy}", f"Report: {result.report}"]
+    if result.held_back:
+        lines.append(f"On your frames that it was not taught from: {result.held_back}.")
+    elif leader_photos:
+        lines.append("With under 10 boxed frames none is held back, so its errors are unknown.")
+    show(asdict(result), "\n".join(lines), as_json)
 
 
 @app.command("eval")
@@ -214,11 +219,17 @@ def export(
     files.check_outputs([(out, onnx_file.KIND)], [loaded.path, calibration])
     model = onnx_file.exported(loaded, lens)
     files.write_bytes(out, model.SerializeToString())
-    height, width = (side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim)
+    height, width, *colour = (
+        side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim
+    )
     result = {"file": out.resolve(), "width": width, "height": height, "period": loaded.task.period}
-    text = f"Wrote {out}. It finds the leader in a grey {width}x{height} frame."
+    result["colour"] = bool(colour)
+    kind = "an RGB" if colour else "a grey"
+    text = f"Wrote {out}. It finds the leader in {kind} {width}x{height} frame."
     show(result, text, as_json)
 
 
 app.command()(look.look)
-app.command()(look.label)
+app.command()(label.label)
+app.command()(label.correct)
+app.command()(look.scale)

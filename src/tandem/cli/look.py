@@ -1,8 +1,11 @@
-"""`tandem follow look` and `tandem follow label`: a policy's sight on your own footage."""
+"""`tandem follow look` and `tandem follow scale`: a policy's sight on your own footage."""
 
+import math
+import sys
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,10 +13,19 @@ from tandem.cli.lab.track import TopicOption
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError
 
-PolicyArgument = Annotated[str, Argument(help="A file, a run folder, front, top or epuck2.")]
+if TYPE_CHECKING:
+    import numpy as np
+
+    from tandem.follow.perception.detector import Box
+
+PolicyArgument = Annotated[str, Argument(help="A file, a run folder, or a shipped policy's name.")]
 Inputs = Annotated[list[Path], Argument(help="Images, folders of them, videos or bags.")]
 CalibrationOption = Annotated[
     Path | None, Option(help="Their camera's calibration, unless that is the policy's camera.")
+]
+SelectOption = Annotated[
+    str | None,
+    Option(metavar="X,Y,W,H", help="A box round the leader in the first frame, in its pixels."),
 ]
 MOST_ROWS = 40
 
@@ -27,72 +39,112 @@ def look(
         Path | None,
         Option(help="Write a copy with that drawn in: a file, or for several a folder."),
     ] = None,
+    leader_class: Annotated[
+        int | None, Option(help="The leader's class, where images have YOLO boxes of several.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what a policy sees in images, a video or a bag, and what it would command."""
     from tandem.follow.evaluation import looking
-    from tandem.follow.fit import Framer
+    from tandem.follow.evaluation.box_score import score_boxes
     from tandem.follow.follower import Follower
+    from tandem.follow.pictures import yolo
     from tandem.util import files
     from tandem.util.meter import meter
-    from tandem.vision.sources import FrameSource
+    from tandem.vision.calibration import read_calibration
     from tandem.vision.video.footage import check_topic, open_frames
     from tandem.vision.video.recording import recording
 
-    follower, sources = Follower(policy, calibration), looking.files_of(inputs)
-    copies, framer = _copies(sources, annotated), follower.framer
+    lens = read_calibration(calibration) if calibration else None
+    follower = Follower(policy, lens)
+    sources = looking.files_of(inputs)
+    copies = _copies(sources, annotated)
     check_topic(topic, sources)
     files.check_outputs(copies, [*sources, calibration, follower.policy.path])
+    labels = _labels(sources, leader_class)
     frames: list[dict[str, Any]] = []
+    answers = []
     with meter(unit="frame") as progress:
         for path, copy in zip(sources, copies, strict=True):
             with open_frames(path, topic, overhead=False) as source, ExitStack() as stack:
-                follower.framer = framer
-                if not (calibration or isinstance(source, FrameSource)) and (lens := source.lens()):
-                    own = lens.rectified() if source.rectified else lens
-                    follower.framer = Framer(follower.policy.task, own)
                 record = copy and stack.enter_context(recording(copy, source.fps))
-                for looked in looking.look_through(follower, source):
+                for looked in looking.look_through(follower, source, lens):
                     frames.append({"file": path, **looked.summary()})
                     if record:
-                        record(looking.annotated(follower, looked))
+                        record(looking.annotated(looked))
+                    if path in labels:
+                        boxed = yolo.boxed_frame(looked.image, labels[path], follower.framer)
+                        answers.append((boxed, looked.decision.leader))
                     progress.update()
 
     seen = sum(frame["seen"] for frame in frames)
+    score = score_boxes(follower.policy.task, answers) if answers else None
     headings = "Frame", "Gap (m)", "Bearing (degrees)", "Speed (m/s)", "Turn (rad/s)", "State"
     lines = [table(headings, [_row(frame) for frame in frames[:MOST_ROWS]])]
     lines += ["... and more, which --json lists."] * (len(frames) > MOST_ROWS)
     lines += [f"The leader is seen in {seen} of {len(frames)} frames."]
-    show({"frames": frames, "annotated": annotated}, "\n".join(lines), as_json)
+    lines += [f"Against the boxes: {score}."] * bool(score)
+    result = {"frames": frames, "annotated": annotated, "score": score and asdict(score)}
+    show(result, "\n".join(lines), as_json)
 
 
-def label(
+def scale(
     policy: PolicyArgument,
-    inputs: Inputs,
-    out: Annotated[Path, Option(help="A new folder, for `follow train --leader-photos`.")],
-    empty: Annotated[
-        list[Path] | None, Option(help="Footage of the room without the leader. May be repeated.")
-    ] = None,
-    frames: Annotated[int, Option(min=4, max=400, help="How many to take, at most.")] = 96,
+    inputs: Annotated[
+        list[Path], Argument(help="Images or a video of the leader, standing still.")
+    ],
+    gap: Annotated[float, Option(min=0.01, help="Its measured gap: metres, centre to centre.")],
+    out: Annotated[Path, Option(help="The corrected policy to write, a .safetensors file.")],
     calibration: CalibrationOption = None,
+    topic: TopicOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Propose boxes round the leader in a video, on a contact sheet to check."""
-    from tandem.follow.evaluation import labelling
+    """Correct a policy's distances by one that you have measured."""
     from tandem.follow.evaluation.looking import files_of
-    from tandem.follow.follower import Follower
-    from tandem.follow.pictures.yolo import CONTACT_SHEET
+    from tandem.follow.evaluation.scaling import scaled
+    from tandem.follow.policy import Policy
+    from tandem.vision.calibration import read_calibration
 
-    labelling.check_folder(out)
-    follower = Follower(policy, calibration)
-    proposals = labelling.propose(follower, files_of(inputs), files_of(empty or []), frames)
-    labelling.write_proposals(out, proposals)
-    boxed, sheet = sum(bool(one.boxes) for one in proposals), (out / CONTACT_SHEET).resolve()
-    text = (
-        f"{boxed} frames with a leader and {len(proposals) - boxed} without are in {out}.\n"
-        f"The boxes are the policy's guesses: check {sheet}, and delete each image that is wrong."
-    )
-    show({"boxed": boxed, "empty": len(proposals) - boxed, "contact_sheet": sheet}, text, as_json)
+    if out.suffix != ".safetensors" or out.exists():
+        raise TandemError(f"--out is {out}; name a new file that ends in .safetensors")
+    lens = read_calibration(calibration) if calibration else None
+    corrected, seen_gap = scaled(Policy.load(policy), files_of(inputs), gap, lens, topic)
+    corrected.save(out)
+    factor = corrected.header.distance_scale
+    text = f"It saw {seen_gap:.3f} m. Wrote {out}, whose distances are {factor:.3f} times sight's."
+    show({"policy": out.resolve(), "seen_gap": seen_gap, "distance_scale": factor}, text, as_json)
+
+
+def parse_box(text: str) -> "Box":
+    """The value of `--select`."""
+    from tandem.follow.perception.detector import Box
+
+    try:
+        box = Box(*map(float, text.strip("[]() ").replace(",", " ").split()))
+    except (TypeError, ValueError):
+        box = None
+    if not (box and all(map(math.isfinite, box)) and min(box.width, box.height) > 0):
+        raise TandemError(
+            f"--select is '{text}'; give a box's left, top, width and height in the first frame's "
+            "pixels, as in 120,80,60,90"
+        )
+    return box
+
+
+def _labels(sources: list[Path], leader_class: int | None) -> "dict[Path, np.ndarray]":
+    """The boxes of those images that have any. Labels that cannot be used only cost the score."""
+    from tandem.follow.pictures import yolo
+
+    images = [path for path in sources if path.suffix.lower() in yolo.PHOTO_SUFFIXES]
+    images = [path for path in images if yolo.label_file(path)]
+    try:
+        labels, _ = yolo.read_labels(images, leader_class, "the input")
+    except TandemError as error:
+        if leader_class is not None:
+            raise
+        print(f"Not scored against boxes: {error}", file=sys.stderr)
+        return {}
+    return dict(zip(images, labels, strict=True))
 
 
 def _copies(sources: list[Path], annotated: Path | None) -> list[Path | None]:

@@ -20,7 +20,8 @@ from tandem.vision.frames import NarrowCameraError, Rectifier, grey
 
 def training_command(task: Task, *options: str, camera: str | None = None) -> str:
     """The command that trains for `task`'s formation with a named camera and further `options`."""
-    robot, leader = task.robot, task.leader_robot
+    robot = task.robot
+    leader = task.leader_robot
     words = ["tandem", "follow", "train", "--out", "runs/mine"]
     if robot != shipped("epuck"):
         words += ["--robot", _named(robot)]
@@ -70,7 +71,9 @@ def on_robots(
     A `calibrated` robot's camera is judged by its calibration instead.
     """
     twin = robot if task.robot.name == task.leader_robot.name else None
-    robot, leader, faults = robot or task.robot, leader or twin or task.leader_robot, []
+    robot = robot or task.robot
+    leader = leader or twin or task.leader_robot
+    faults = []
     for role, own, given in ("follower", task.robot, robot), ("leader", task.leader_robot, leader):
         if not own.looks_like(given):
             faults.append(f"its {role} is {own.name} ({own.size}), not {given.name} ({given.size})")
@@ -177,8 +180,14 @@ class Framer:
 
     def __init__(self, task: Task, lens: Calibration | None, colour: bool = False) -> None:
         self._colour = colour
-        self._task, self._lens = task, lens
+        self._task = task
+        self._lens = lens
+        self.camera = task.camera
         self._rectifiers: dict[tuple[int, ...], Rectifier] = {}
+
+    def through(self, lens: Calibration | None) -> "Framer":
+        """The same for another camera."""
+        return self if lens == self._lens else Framer(self._task, lens, self._colour)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         array = isinstance(image, np.ndarray)
@@ -194,7 +203,8 @@ class Framer:
 
     def lens(self, shape: tuple[int, ...]) -> Calibration:
         """The calibration of images with so many rows and columns."""
-        (height, width), camera = shape[:2], self._task.camera
+        height, width = shape[:2]
+        camera = self.camera
         if not self._lens and abs(width / height * camera.height / camera.width - 1) > 0.01:
             raise TandemError(
                 f"the image is {width}x{height} but the policy's camera is {camera.width}x"

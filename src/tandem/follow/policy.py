@@ -37,7 +37,7 @@ class Policy:
     def detector(self, task: Task | None = None) -> Detector | None:
         """What finds its leader, for a `task` that may turn its camera. The paper's has none."""
         sight = self.sight
-        return SightDetector(task or self.task, sight) if sight else None
+        return sight and SightDetector(task or self.task, sight, self.header.distance_scale)
 
     def save(self, path: Path) -> None:
         """With the shapes of any robot that has a user's own model."""
@@ -81,23 +81,26 @@ class Policy:
 
 def knows(learned: Task, task: Task) -> tuple[bool, bool]:
     """Whether the sight of one task knows the leader of another, and its camera's point of view."""
-    own, other = learned.leader_robot, task.leader_robot
+    own = learned.leader_robot
+    other = task.leader_robot
     looks = [(robot.model_digest or robot.model, robot.look, robot.size) for robot in (own, other)]
     camera, theirs = learned.camera, task.camera
     if "top" in (camera.view, theirs.view):
         return looks[0] == looks[1], camera == theirs
+    most_down = 10 if own.look == "epuck" else 20
     alike = 0.7 < theirs.mount_height / camera.mount_height < 1.45
-    return looks[0] == looks[1], alike and abs(theirs.pitch_deg - camera.pitch_deg) <= 10
+    return looks[0] == looks[1], alike and -10 <= theirs.pitch_deg - camera.pitch_deg <= most_down
 
 
 def nearest_shipped(task: Task) -> Path:
     """The shipped policy whose sight has least to learn for `task`."""
 
-    def unlike(path: Path) -> tuple[bool, bool, float, float]:
+    def unlike(path: Path) -> tuple[bool, bool, bool, float, float]:
         other = policy_file.read_header(path).task
         slender = [one.look.height / one.leader_robot.reach for one in (task, other)]
         return (
             other.camera.view != task.camera.view,
+            (other.leader_robot.look == "epuck") != (task.leader_robot.look == "epuck"),
             not knows(other, task)[0],
             abs(math.log(slender[0] / slender[1])),
             abs(other.camera.focal_length - task.camera.focal_length),

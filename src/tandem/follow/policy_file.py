@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tandem import settings
 from tandem.errors import TandemError, suggest
@@ -30,6 +30,8 @@ class Header(settings.Settings):
     """Set if it has seen nothing but that world's one plain scene."""
     taught_from_photos: bool = False
     """Whether its sight has learned from real frames of its leader."""
+    distance_scale: float = Field(1.0, ge=0.5, le=2)
+    """What sight's distances from the lens are multiplied by, as `follow scale` measured."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tandem.errors import TandemError, suggest
-from tandem.follow.perception.views import FINDING_FOCAL_LENGTH
+from tandem.follow.networks.sight import GREY
 from tandem.follow.task.definition import Task
 from tandem.robots.appearance.looks import look_of
 from tandem.robots.robot_file import shipped
@@ -46,7 +46,7 @@ def task_for(
     own = own or RobotCamera()
     usual = epucks.formation.gap * (robot.reach + leader.reach) / epucks.contact_gap
     halved = 8 * math.ceil(
-        FINDING_FOCAL_LENGTH * math.tan(math.radians(min(own.fov_deg, WIDEST_FOV) / 2)) / 2
+        GREY.finding_focal_length * math.tan(math.radians(min(own.fov_deg, WIDEST_FOV) / 2)) / 2
     )
     lens = _front(
         robot, own, halved if USUAL_WIDTH < halved <= min(WIDEST_HALVED, own.width) else USUAL_WIDTH

@@ -7,10 +7,11 @@ import numpy as np
 from tandem.errors import TandemError
 from tandem.follow.fit import training_command
 from tandem.follow.follower import control_loops
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.pictures.backdrops import Backdrops
-from tandem.follow.pictures.studio import Lens, Own, Studio
+from tandem.follow.pictures.generator import Lens, PictureGenerator
 from tandem.follow.policy import Policy
-from tandem.vision.frames import STACK
+from tandem.vision.frames import STACK, grey
 
 ROOMS, MOST_MISTAKEN = 100, 0.05
 SEED = -1
@@ -19,15 +20,17 @@ SEED = -1
 
 def mistaken_share(policy: Policy) -> float:
     """Of sound pictures with decoys and no robot, the share in which it follows something."""
-    camera, new_loop = policy.task.camera, control_loops(policy)
-    studio, numbers = Studio(policy.task, Backdrops(24), SEED, Own()), itertools.count()
-    lens = Lens((camera.height, camera.width), camera.focal_length)
+    new_loop = control_loops(policy)
+    shape = policy.header.sight or SightShape()
+    generator = PictureGenerator(policy.task, shape, Backdrops(24), SEED)
+    numbers = itertools.count()
     standing: list[bool] = []
     while len(standing) < ROOMS:
-        picture = studio.picture(next(numbers), lens, empty=True)
+        picture = generator.picture(next(numbers), Lens.of(policy.task.camera), empty=True)
         if not picture.decoys:
             continue
-        state = new_loop().step([picture.frame] * STACK, 0).state
+        frame = picture.frame if shape.input.colour else grey(picture.frame)
+        state = new_loop().step([frame] * STACK, 0).state
         standing += [state.standing] * (not state.blind)
     return 1 - float(np.mean(standing))
 

@@ -70,3 +70,10 @@ def _policy(stored: Mapping[str, Any], path: Path) -> dict[str, Any]:
 def _run_had_photos(folder: Path) -> bool:
     file = folder / "settings.yaml"
     return file.is_file() and bool(settings.read_yaml(file).get("leader_photos"))
+
+
+def grey_start(start_from: str | None, nearest: str) -> str:
+    """The policy to start from, for a run that teaches sight. Every shipped sight was then grey,
+    and had the layers that `epuck2` still has. The run's checkpoint replaces their weights."""
+    start = start_from or nearest
+    return "epuck2" if start.lower() in ("nao", "robotino", "turtlebot3", "turtlebot4") else start

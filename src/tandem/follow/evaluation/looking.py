@@ -11,9 +11,11 @@ import numpy as np
 from tandem.bags.locating import is_bag
 from tandem.errors import TandemError
 from tandem.follow.control.states import Decision
+from tandem.follow.fit import Framer
 from tandem.follow.follower import Follower
-from tandem.follow.perception.detector import Detection
+from tandem.follow.perception.detector import Box
 from tandem.follow.pictures.yolo import images_in
+from tandem.vision.calibration import Calibration
 from tandem.vision.sources import FrameSource
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ class Looked(NamedTuple):
     seconds: float | None
     """Into its video."""
     decision: Decision
+    box: Box | None
+    """The leader's, in the image."""
 
     def summary(self) -> dict[str, Any]:
         speed, turn, state, leader = self.decision
@@ -37,6 +41,7 @@ class Looked(NamedTuple):
         if leader:
             bearing = math.degrees(leader.bearing)
             found |= {"gap": leader.gap, "bearing_deg": bearing, "confidence": leader.confidence}
+            found["box"] = self.box and [round(part, 1) for part in self.box]
         command = {"speed": speed, "side_speed": self.decision.velocity.left, "turn_rate": turn}
         return found | command | {"state": state.name.lower()}
 
@@ -55,35 +60,40 @@ def files_of(inputs: Sequence[Path]) -> list[Path]:
     return found
 
 
-def look_through(follower: Follower, source: "FrameSource | BagFrames") -> Iterator[Looked]:
+def look_through(
+    follower: Follower, source: "FrameSource | BagFrames", calibration: Calibration | None
+) -> Iterator[Looked]:
     """An image is judged alone, and a video as a stream that nothing is driven by."""
     follower.reset()
+    follower.framer = framer = follower.framer.through(source.calibration(calibration))
     for frame in source:
+        seconds = None if source.kind == "image" else frame.seconds
         try:
-            if source.kind == "image":
-                looked = Looked(frame.image, None, follower.look(frame.image))
+            if seconds is None:
+                decision = follower.look(frame.image)
             else:
-                decision = follower.step(frame.image, frame.seconds, moving=False)
-                looked = Looked(frame.image, frame.seconds, decision)
+                decision = follower.step(frame.image, seconds, moving=False)
         except TandemError as error:
             raise TandemError(f"{source.name}: {error}") from error
-        yield looked
+        box = decision.leader.box if decision.leader else None
+        yield Looked(
+            frame.image, seconds, decision, box and box_in_image(box, framer, frame.image.shape)
+        )
 
 
-def box_of(follower: Follower, robot: Detection, shape: tuple[int, ...]) -> np.ndarray:
-    """Its left, right, top and bottom pixels in an image of `shape`."""
-    camera = follower.policy.task.camera
-    if not robot.box:
-        return np.zeros(4)
-    x, y, width, height = robot.box
+def box_in_image(box: Box, framer: Framer, shape: tuple[int, ...]) -> Box:
+    """From a box in the task's frame, to that in the image of `shape` which it was made from."""
+    camera = framer.camera
     shares = np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]])  # the middles of its four sides
-    offsets = (x - camera.width / 2, y - camera.height / 2) + shares * (width, height)
-    rays = np.column_stack([offsets / camera.focal_length, np.ones(4)])
-    return follower.framer.lens(shape).project(rays)[range(4), [0, 0, 1, 1]]
+    pixels = box[:2] + shares * box[2:]
+    rays = (pixels - (camera.width / 2, camera.height / 2)) / camera.focal_length
+    sides = framer.lens(shape).project(np.column_stack([rays, np.ones(4)]))[range(4), [0, 0, 1, 1]]
+    left, right, top, bottom = (sides + 0.5).clip(0, np.repeat(shape[1::-1], 2)).tolist()
+    return Box(left, top, right - left, bottom - top)
 
 
 def drawn_on(
-    image: np.ndarray, boxes: Sequence[np.ndarray], lines: Sequence[str], width: int
+    image: np.ndarray, boxes: Sequence[Box], lines: Sequence[str], width: int
 ) -> np.ndarray:
     """A copy of an RGB image, `width` pixels wide, with boxes and lines of text."""
     zoom = width / image.shape[1]
@@ -91,20 +101,20 @@ def drawn_on(
         image, (width, 2 * round(zoom * len(image) / 2)), interpolation=cv2.INTER_AREA
     )
     for box in boxes:
-        left, right, top, bottom = (zoom * (box + 0.5)).clip(-9999, 9999).astype(int).tolist()
-        cv2.rectangle(drawn, (left, top), (right, bottom), GREEN, max(width // 240, 2))
+        cv2.rectangle(drawn, [round(zoom * part) for part in box], GREEN, max(width // 240, 2))
     size = max(width / 1000, 0.45)
     drawn[: round(size * (36 * len(lines) + 10))] //= 3
     for index, line in enumerate(lines, 1):
-        at, colour = (4, round(36 * size * index)), GREEN if boxes else RED
+        at = 4, round(36 * size * index)
+        colour = GREEN if boxes else RED
         cv2.putText(drawn, line, at, cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
     return drawn
 
 
-def annotated(follower: Follower, looked: Looked) -> np.ndarray:
-    (speed, turn, state, leader), image = looked.decision, looked.image
-    lines, boxes = [f"{speed:+.2f} m/s, {turn:+.2f} rad/s", state.value.partition(";")[0]], []
+def annotated(looked: Looked) -> np.ndarray:
+    speed, turn, state, leader = looked.decision
+    lines = [f"{speed:+.2f} m/s, {turn:+.2f} rad/s", state.value.partition(";")[0]]
     if leader:
-        boxes = [box_of(follower, leader, image.shape)]
         lines[0] = f"{leader.gap:.3f} m, {math.degrees(leader.bearing):+.1f} deg: {lines[0]}"
-    return drawn_on(image, boxes, lines, max(image.shape[1] // 2 * 2, LEAST_WIDTH))
+    width = max(looked.image.shape[1] // 2 * 2, LEAST_WIDTH)
+    return drawn_on(looked.image, [looked.box] if looked.box else [], lines, width)

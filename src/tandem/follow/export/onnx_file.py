@@ -31,8 +31,12 @@ def exported(policy: Policy, lens: Calibration | None = None) -> onnx.ModelProto
             f"sight to export; run it with tandem.Follower, or use `{training_command(task)}`"
         )
     lens = lens or Calibration.of(task.camera)
-    frame = given("frame", (lens.image_height, lens.image_width), np.uint8)
-    model = model_of(leader_in(_rectified(task, lens, frame.float()[None]), sight, task))
+    if sight.shape.input.colour:
+        image = given("frame", (*lens.size[::-1], 3), np.uint8).float().permute(2, 0, 1)
+    else:
+        image = given("frame", lens.size[::-1], np.uint8).float()[None]
+    frame = _rectified(task, lens, image)
+    model = model_of(leader_in(frame, sight, task, policy.header.distance_scale))
     for output in model.graph.output:
         kind = TensorProto.BOOL if output.name == "seen" else TensorProto.FLOAT
         output.type.CopyFrom(helper.make_tensor_type_proto(kind, []))

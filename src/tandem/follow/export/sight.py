@@ -16,10 +16,14 @@ NEVER = -1e9
 """Log odds."""
 
 
-def leader_in(frame: Tensor, sight: plain.Sight, task: Task) -> dict[str, Tensor]:
+def leader_in(
+    frame: Tensor, sight: plain.Sight, task: Task, distance_scale: float
+) -> dict[str, Tensor]:
     """Of the robots that sight is sure of, the one nearest the leader's place in the formation."""
     spots, confidence = _candidates(frame, sight, task)
-    ahead, left, possible = Geometry(task).places(spots[:, 0], spots[:, 1], spots[:, 2])
+    ahead, left, possible = Geometry(task, distance_scale).places(
+        spots[:, 0], spots[:, 1], spots[:, 2]
+    )
     gap = (ahead**2 + left**2) ** 0.5
     bearing = 2 * np.arctan(left / (gap + ahead))
     sure = possible & (confidence >= SURE) & (abs(bearing - task.formation.angle) < WIDEST_START)
@@ -33,27 +37,33 @@ def leader_in(frame: Tensor, sight: plain.Sight, task: Task) -> dict[str, Tensor
 def _candidates(frame: Tensor, sight: plain.Sight, task: Task) -> tuple[Tensor, Tensor]:
     """One or more spots, and the confidence in each. What only holds a place has none."""
     layers = GraphLayers(sight.weights)
-    view = GraphView(frame, task.camera)
-    cells = sight.shape.find(layers, view.overview)[0]
+    view = GraphView(frame, task.camera, sight.shape)
+
+    def check(close_ups: Tensor) -> Tensor:
+        size = sight.shape.input.close_up[::-1]
+        return sight.shape.check(layers, sight.shape.features(sight.weights, close_ups, size))
+
+    features = sight.shape.features(sight.weights, view.overview, view.overview_shape)
+    cells = sight.shape.find(layers, features)[0]
     grid = sight.shape.grid(view.overview_shape)
     spots, odds = _proposals(sight, view, cells, grid)
-    spots, real = _only(spots, _distinct(spots, odds > plain.LEAST_PROPOSED))
+    spots, real = _only(spots, _distinct(spots, odds > sight.shape.input.least_proposed))
 
-    first = sight.shape.check(layers, view.close_ups(spots))
+    first = check(view.close_ups(spots))
     odds = np.where(real, first[:, 0], NEVER)
     order = op("TopK", odds, op("Shape", odds)).indices
     spots = corrected(spots, SHIFT_UNIT * first[:, 1:4])[order]
-    real = _distinct(spots, odds[order] > plain.LEAST_CHECKED)
+    real = _distinct(spots, odds[order] > sight.shape.input.least_checked)
     spots, real = _only(spots, real & (spots[:, 2] >= view.plain.smallest_spot))
 
     close_ups = view.close_ups(spots)
-    both = sight.shape.check(layers, np.concatenate([close_ups, close_ups[:, :, ::-1]]))
+    both = check(np.concatenate([close_ups, close_ups[:, :, ::-1]]))
     both = both.reshape(2, -1, CHECKER_OUTPUTS)
     verdicts = (both[0] + plain.MIRRORED * both[1]) / 2
     spots = corrected(spots, SHIFT_UNIT * verdicts[:, 1:4])
     circles = view.plain.to_overview(spots) / sight.shape.stride
     odds = verdicts[:, 0] + plain.FINDER_WEIGHT * _finder_odds(circles, cells, grid)
-    return spots, np.where(real, op("Sigmoid", odds), 0)
+    return spots, np.where(real, op("Sigmoid", odds + sight.shape.input.prior), 0)
 
 
 def _proposals(

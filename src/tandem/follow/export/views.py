@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from tandem.follow.networks.graph import Tensor, op, whole
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
 from tandem.vision.camera import Camera
 
@@ -30,9 +31,9 @@ class Filter:
 
 
 class GraphView:
-    def __init__(self, frame: Tensor, camera: Camera) -> None:
+    def __init__(self, frame: Tensor, camera: Camera, shape: SightShape) -> None:
         self._shape = camera.height, camera.width
-        self.plain = views.View(np.zeros(self._shape, np.uint8), camera.focal_length)
+        self.plain = views.View(np.zeros(self._shape, np.uint8), camera.focal_length, shape)
         """For its scales, which are those of every frame."""
         shrink = Filter.shrinking(self._shape, self.plain.factor)
         self.overview_shape = shrink.shape
@@ -52,10 +53,10 @@ class GraphView:
 
     def close_ups(self, spots: Tensor) -> Tensor:
         plain = self.plain
-        width, height = views.CLOSE_UP
+        width, height = plain.input.close_up
         x, y, size = (spots[:, index, None, None] for index in range(3))
-        right = size / views.RIM * (np.arange(width) - (width - 1) / 2)
-        down = size / views.RIM * (np.arange(height) - (height - 1) / 2)[:, None]
+        right = size / plain.input.rim * (np.arange(width) - (width - 1) / 2)
+        down = size / plain.input.rim * (np.arange(height) - (height - 1) / 2)[:, None]
         *ray, depth = (a * right + b * down + c for a, b, c in views.axes_towards(x, y))
         across, below = (plain.focal_length * part / depth for part in ray)
         inside = (abs(across) < self._shape[1] / 2) & (abs(below) < self._shape[0] / 2)
@@ -78,9 +79,13 @@ class GraphView:
             return (values * inside).sum((-2, -1), True) / pixels
 
         centred = images - mean(images)
+        std = mean(centred * centred) ** 0.5
+        if self.plain.input.colour:
+            colours = centred / (std.sum(1, True) / 3 + views.COLOUR_NOISE_FLOOR)
+            return (colours * inside).permute(0, 2, 3, 1)
         nearby = Filter(shape, lambda image: cv2.blur(image, (1, views.NEIGHBOURHOOD[0])))
         detail = centred - nearby(centred)
-        brightness = centred / (mean(centred * centred) ** 0.5 + views.NOISE_FLOOR)
+        brightness = centred / (std + views.NOISE_FLOOR)
         contrast = detail / (nearby(abs(detail)) + views.NOISE_FLOOR)
         return (np.concatenate([brightness, contrast], axis=1) * inside).permute(0, 2, 3, 1)
 

@@ -1,7 +1,7 @@
 """Writing an ONNX graph as NumPy arithmetic, and running it with ONNX Runtime.
 
-PyTorch's exporter would do the same, but robots have no PyTorch, and it takes seconds where this
-takes milliseconds (`benchmarks/learner.py exporter`).
+PyTorch's exporter would do the same, but a stored policy has to run on robots that have no
+PyTorch, and to start quickly (`benchmarks/learner.py exporter`).
 """
 
 import itertools

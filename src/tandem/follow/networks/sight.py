@@ -1,16 +1,18 @@
 """Sight's two networks. The finder scores each cell of a frame, and the checker one close-up."""
 
 import math
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from tandem.follow.networks import mobilenet
 from tandem.follow.networks.graph import Tensor
 from tandem.follow.networks.layers import (
     Convolution,
     Layers,
     Shapes,
+    Weights,
     convolved,
     side_after,
     stack_shapes,
@@ -23,12 +25,43 @@ CHECKER_OUTPUTS = 6
 """The log odds of a robot, `views.correction`, the log of the size's likely error, and the log odds
 that something stands in front of it."""
 MOST_STRIDE = 32
-CHANNELS = 2
-CLOSE_UP = (80, 56)
-"""Width and height."""
+
+
+class InputFormat(NamedTuple):
+    """How a frame is shown to the networks, and how their answers are taken."""
+
+    colour: bool
+    close_up: tuple[int, int]
+    """Width and height."""
+    rim: float
+    """Pixels from the middle of a close-up to the rim of a robot that fits it."""
+    finding_focal_length: float
+    """Frames are scaled down by a whole factor, to no less than this, to be searched."""
+    smallest_radius: float
+    """Pixels of the searched frame. Nothing smaller can be made out."""
+    least_proposed: float
+    least_checked: float
+    """The log odds below which the finder, and the checker's first look, drop a place."""
+    prior: float
+    """Log odds that are added to the networks' own, which were learned with many leaders about."""
+
+    def shrinking(self, focal_length: float) -> int:
+        return max(int(focal_length / self.finding_focal_length), 1)
+
+    def smallest_spot(self, focal_length: float) -> float:
+        return self.smallest_radius * self.shrinking(focal_length) / focal_length
+
+
+GREY = InputFormat(False, (80, 56), 28.0, 90, 3.5, least_proposed=-3, least_checked=-4, prior=0)
+GREY_CHANNELS = 2
+COLOUR = InputFormat(
+    True, (96, 96), 38.0, 160, 5.5, least_proposed=-1.5, least_checked=-1, prior=-1
+)
 
 
 class SightShape(Settings):
+    backbone: Literal["mobilenet_v3_small"] | None = None
+    """With it, both networks work on its fixed features of colour images, and not on grey ones."""
     finder: tuple[Convolution, ...] = Field(
         ((32, 6, 4, 1), (64, 4, 2, 1), (64, 3, 1, 1), (64, 3, 1, 2), (64, 3, 1, 3)),
         min_length=1,
@@ -52,20 +85,38 @@ class SightShape(Settings):
     @property
     def stride(self) -> int:
         """Pixels from one of the finder's cells to the next."""
-        return math.prod(stride for _, _, stride, _ in self.finder)
+        return self._feature_stride * math.prod(stride for _, _, stride, _ in self.finder)
+
+    @property
+    def input(self) -> InputFormat:
+        return COLOUR if self.backbone else GREY
+
+    @property
+    def _feature_stride(self) -> int:
+        return mobilenet.STRIDE if self.backbone else 1
 
     @property
     def _checked_sides(self) -> list[int]:
-        return [side_after(self.checker, side) for side in CLOSE_UP]
+        return [
+            side_after(self.checker, side // self._feature_stride) for side in self.input.close_up
+        ]
 
     def shapes(self) -> Shapes:
         """Of its weights."""
+        return self.learned_shapes() | (mobilenet.shapes() if self.backbone else {})
+
+    def learned_shapes(self) -> Shapes:
+        channels = mobilenet.CHANNELS if self.backbone else GREY_CHANNELS
         finder = self.finder[-1][0], FINDER_OUTPUTS
         checker = math.prod(self._checked_sides) * self.checker[-1][0], self.hidden, CHECKER_OUTPUTS
         return {
-            **stack_shapes("finder", CHANNELS, self.finder, finder),
-            **stack_shapes("checker", CHANNELS, self.checker, checker),
+            **stack_shapes("finder", channels, self.finder, finder),
+            **stack_shapes("checker", channels, self.checker, checker),
         }
+
+    def features(self, weights: Weights, images: Tensor, shape: tuple[int, ...]) -> Tensor:
+        """The graph of what `find` and `check` are given, from images of `shape`."""
+        return mobilenet.features(weights, images, shape) if self.backbone else images
 
     def find(self, layers: Layers, overviews: Tensor) -> Tensor:
         """(batch, rows, columns, FINDER_OUTPUTS)."""
@@ -80,8 +131,18 @@ class SightShape(Settings):
 
     def grid(self, overview: tuple[int, int]) -> tuple[int, int]:
         """The finder's rows and columns of cells, for an overview of that shape."""
-        return side_after(self.finder, overview[0]), side_after(self.finder, overview[1])
+        rows, columns = (math.ceil(side / self._feature_stride) for side in overview)
+        return side_after(self.finder, rows), side_after(self.finder, columns)
 
     def cell_middles(self, cells: int) -> np.ndarray:
         """In pixels, along a row or a column of so many."""
         return (np.arange(cells) + 0.5) * self.stride - 0.5
+
+
+PRETRAINED = SightShape(
+    backbone="mobilenet_v3_small",
+    finder=((64, 1, 1, 1), (48, 3, 1, 1), (48, 3, 1, 2)),
+    checker=((64, 1, 1, 1), (64, 3, 1, 1), (64, 3, 2, 1)),
+    hidden=128,
+)
+"""For any leader but an e-puck, which is measured more finely by layers of its own."""

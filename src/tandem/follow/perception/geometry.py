@@ -30,7 +30,8 @@ def apparent_size(look: Look, distance: Tensor) -> Tensor:
 class Geometry:
     """A place is a complex number: metres ahead of the follower's centre, and to its left."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, distance_scale: float = 1.0) -> None:
+        self._scale = distance_scale
         self._camera = camera = task.mounted
         self._look = task.look
         self._from_above = camera.view == "top"
@@ -51,7 +52,7 @@ class Geometry:
             length = self._drop
         else:  # by its size, since a pitch of a few degrees makes its height in the image useless
             along_floor_squared = np.maximum(radius**2 * (1 + size**-2) - self._drop**2, 1e-6)
-            length = (along_floor_squared / (ray_ahead**2 + ray_left**2)) ** 0.5
+            length = self._scale * (along_floor_squared / (ray_ahead**2 + ray_left**2)) ** 0.5
         ahead = self._lens.real + length * ray_ahead
         left = self._lens.imag + length * ray_left
         if not self._from_above:
@@ -66,7 +67,7 @@ class Geometry:
 
     def spot(self, place: complex) -> np.ndarray | None:
         """None if it is behind the lens."""
-        seen = place - self._lens
+        seen = (place - self._lens) / self._scale
         x, y, depth = (seen.real, seen.imag, -self._drop) @ self._axes
         size = apparent_size(self._look, math.hypot(abs(seen), self._drop, 1e-6))
         return np.array([x / depth, y / depth, size]) if depth >= 1e-3 else None

@@ -22,8 +22,6 @@ USUAL_RADIUS = 16.0
 """Pixels. The finder's log radius is 0 there."""
 PROPOSALS = 4
 """How many places are checked, at most."""
-LEAST_PROPOSED, LEAST_CHECKED = -3.0, -4.0
-"""The log odds below which each network drops a place."""
 FINDER_WEIGHT = 0.5
 """Of the finder's log odds beside the checker's. The finder sees the surroundings and the checker
 the detail, so they are seldom fooled by the same thing."""
@@ -43,20 +41,40 @@ class Candidate(NamedTuple):
     """The probability that something stands in front of it."""
 
 
+class CompiledNetworks:
+    """Sight's networks in ONNX Runtime, each compiled when it first meets a size of image."""
+
+    def __init__(self, shape: SightShape, weights: Weights) -> None:
+        self._shape = shape
+        self._weights = weights
+        self._compiled: dict[tuple[object, ...], Callable[..., list[np.ndarray]]] = {}
+
+    def run(
+        self, network: Callable[[Layers, Tensor], Tensor] | None, images: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        """Without a `network`, it gives the backbone's features."""
+        size = images[0].shape
+        if (key := (network and network.__name__, size)) not in self._compiled:
+            features = self._shape.features(self._weights, given("images", (None, *size)), size)
+            outputs = network(GraphLayers(self._weights), features) if network else features
+            self._compiled[key] = compiled(outputs)
+        return self._compiled[key](np.array(images))[0]
+
+
 class Sight:
     def __init__(self, shape: SightShape, weights: Weights) -> None:
         self.shape = shape
         self.weights = {name: weights[name] for name in shape.shapes()}
-        self._compiled: dict[tuple[object, ...], Callable[..., list[np.ndarray]]] = {}
+        self._run = CompiledNetworks(shape, self.weights).run
 
     def __call__(
         self, frame: np.ndarray, focal_length: float, expected: Sequence[np.ndarray] = ()
     ) -> list[Candidate]:
         """The likeliest first. `expected` spots are checked as well as the finder's."""
-        view = views.View(frame, focal_length)
+        view = views.View(frame, focal_length, self.shape)
         cells = self._run(self.shape.find, [view.overview()])[0]
         found, odds = proposals(self.shape, view, cells)
-        spots = _distinct([*expected, *found[odds > LEAST_PROPOSED]])
+        spots = _distinct([*expected, *found[odds > view.input.least_proposed]])
         if not spots:
             return []
         first = self._run(self.shape.check, [view.close_up(spot) for spot in spots])
@@ -64,7 +82,7 @@ class Sight:
             [
                 views.corrected(spots[index], views.SHIFT_UNIT * first[index, 1:4])
                 for index in np.argsort(-first[:, 0])
-                if first[index, 0] > LEAST_CHECKED
+                if first[index, 0] > view.input.least_checked
             ]
         )
         spots = [spot for spot in spots if spot[2] >= view.smallest_spot]
@@ -79,20 +97,12 @@ class Sight:
         ]
         return sorted(candidates, key=lambda candidate: -candidate.confidence)
 
-    def _run(
-        self, network: Callable[[Layers, Tensor], Tensor], images: Sequence[np.ndarray]
-    ) -> np.ndarray:
-        if (key := (network.__name__, images[0].shape)) not in self._compiled:
-            inputs = given("images", (None, *images[0].shape))
-            self._compiled[key] = compiled(network(GraphLayers(self.weights), inputs))
-        return self._compiled[key](np.array(images))[0]
-
     def _candidate(
         self, view: views.View, cells: np.ndarray, spot: np.ndarray, verdict: np.ndarray
     ) -> Candidate:
         odds, *change, log_std, occlusion_odds = verdict.tolist()
         spot = views.corrected(spot, views.SHIFT_UNIT * np.array(change))
-        odds += FINDER_WEIGHT * self._finder_odds(view.to_overview(spot), cells)
+        odds += view.input.prior + FINDER_WEIGHT * self._finder_odds(view.to_overview(spot), cells)
         size_std = views.SHIFT_UNIT * math.exp(min(log_std, 2))
         return Candidate(spot, _probability(odds), size_std, _probability(occlusion_odds))
 

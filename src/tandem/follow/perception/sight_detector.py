@@ -9,12 +9,11 @@ from tandem.follow.task.definition import Task
 
 
 class SightDetector:
-    colour = False
-
-    def __init__(self, task: Task, sight: Sight) -> None:
+    def __init__(self, task: Task, sight: Sight, distance_scale: float = 1.0) -> None:
         self.camera = task.camera
+        self.colour = sight.shape.input.colour
         self._sight = sight
-        self._geometry = Geometry(task)
+        self._geometry = Geometry(task, distance_scale)
 
     def detect(self, image: np.ndarray, expected: complex | None = None) -> list[Detection]:
         geometry = self._geometry

@@ -11,82 +11,76 @@ import cv2
 import numpy as np
 
 from tandem.follow.networks.graph import Tensor
-from tandem.follow.networks.sight import CLOSE_UP
+from tandem.follow.networks.sight import SightShape
 
-RIM = 28.0
-"""Pixels from the middle of a close-up to the rim of a robot that fits it."""
-FINDING_FOCAL_LENGTH = 90
-"""Frames are scaled down by a whole factor, to no less than this, to be searched."""
 SHIFT_UNIT = 0.1
 """Of a close-up's corrections, so that the usual ones are near 1."""
 LEAST_SPOT, MOST_SPOT = np.array([-2, -2, 0.005]), np.array([2, 2, 1.2])
-SMALLEST_RADIUS = 3.5
-"""Pixels of the overview. Nothing smaller can be made out."""
 LEAST_SIDE = 8
 """Pixels. An image so small is not halved again."""
 NEIGHBOURHOOD = (5, 5)
-NOISE_FLOOR = 3.0
+NOISE_FLOOR, COLOUR_NOISE_FLOOR = 3.0, 8.0
 """Grey levels. Contrast well below this is noise, and is not amplified."""
 
 
 class View:
-    """One grey frame of a centred pinhole camera."""
+    """One frame of a centred pinhole camera, which may be grey or RGB whatever the sight needs."""
 
-    def __init__(self, frame: np.ndarray, focal_length: float) -> None:
+    def __init__(self, frame: np.ndarray, focal_length: float, shape: SightShape) -> None:
+        self.input = shape.input
         self.focal_length = focal_length
-        self._inside = np.ones(frame.shape, frame.dtype)
-        self._levels: list[np.ndarray] = [frame.astype(np.float32)]
-        self.middle = [(side - 1) / 2 for side in frame.shape[::-1]]
-        self.factor = max(int(focal_length / FINDING_FOCAL_LENGTH), 1)
-        self.overview_focal_length = focal_length / self.factor
-        self.smallest_spot = SMALLEST_RADIUS / self.overview_focal_length
+        self.factor = self.input.shrinking(focal_length)
+        self.smallest_spot = self.input.smallest_spot(focal_length)
+        if self.input.colour != (frame.ndim == 3):
+            frame = cv2.cvtColor(
+                frame, cv2.COLOR_GRAY2RGB if frame.ndim == 2 else cv2.COLOR_RGB2GRAY
+            )
+        self._pyramid: list[np.ndarray] = [frame.astype(np.float32)]
+        self._inside = np.ones(frame.shape[:2], np.uint8)
+        self._middle = [(side - 1) / 2 for side in frame.shape[1::-1]]
         self._overview_middle = np.array(
-            [*((at + 0.5) / self.factor - 0.5 for at in self.middle), 0]
+            [*((at + 0.5) / self.factor - 0.5 for at in self._middle), 0]
         )
 
     def overview(self) -> np.ndarray:
-        """The whole frame (H, W, 2), for the finder."""
-        frame, scale = self._levels[0], 1 / self.factor
-        if self.factor > 1:
-            frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        return _channels(frame, None)
+        """The whole frame (H, W, channels), for the finder."""
+        frame = self._pyramid[0]
+        return normalised(_shrunk(frame, self.factor) if self.factor > 1 else frame, None)
 
-    def to_overview(self, spots: np.ndarray) -> np.ndarray:
+    def to_overview(self, spots: Tensor) -> Tensor:
         """Spots as the column, the row and the radius in the overview's pixels."""
-        return spots * self.overview_focal_length + self._overview_middle
+        return spots * (self.focal_length / self.factor) + self._overview_middle
 
-    def from_overview(self, circles: np.ndarray) -> np.ndarray:
-        return (circles - self._overview_middle) / self.overview_focal_length
+    def from_overview(self, circles: Tensor) -> Tensor:
+        return (circles - self._overview_middle) * (self.factor / self.focal_length)
 
     def halvings(self, size: Tensor) -> Tensor:
         """How often the frame may be halved for the close-up of a spot of `size`."""
-        return np.log(size / RIM * self.focal_length) / math.log(2) + 0.25
+        return np.log(size / self.input.rim * self.focal_length) / math.log(2) + 0.25
 
     def close_up(self, spot: np.ndarray) -> np.ndarray:
-        """What a camera would see that was turned and zoomed to `spot`: (H, W, 2).
+        """What a camera would see that was turned and zoomed to `spot`: (H, W, channels).
 
         A robot then looks the same wherever it is in the frame, and whatever the lens.
         """
-        to_frame = close_up_warp(spot, RIM, CLOSE_UP, self.focal_length, self.middle)
+        size = self.input.close_up
+        to_frame = close_up_warp(spot, self.input.rim, size, self.focal_length, self._middle)
         # From a halved frame, where sampling the full one would skip pixels.
         level = max(math.floor(self.halvings(spot[2])), 0)
-        while len(self._levels) <= level:
-            finer = self._levels[-1]
-            half = cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            self._levels.append(half if min(finer.shape) > LEAST_SIDE else finer)
+        while len(self._pyramid) <= level:
+            finer = self._pyramid[-1]
+            self._pyramid.append(_shrunk(finer, 2) if min(finer.shape[:2]) > LEAST_SIDE else finer)
         scale = 0.5**level
         halving = [[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]]
         pixels = cv2.warpPerspective(
-            self._levels[level],
+            self._pyramid[level],
             halving @ to_frame if level else to_frame,
-            CLOSE_UP,
+            size,
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
         nearest = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        return _channels(
-            pixels, cv2.warpPerspective(self._inside, to_frame, CLOSE_UP, flags=nearest)
-        )
+        return normalised(pixels, cv2.warpPerspective(self._inside, to_frame, size, flags=nearest))
 
 
 def close_up_warp(
@@ -155,11 +149,23 @@ def limited(spots: Tensor) -> Tensor:
     return np.minimum(np.maximum(spots, LEAST_SPOT), MOST_SPOT)
 
 
-def _channels(pixels: np.ndarray, inside: np.ndarray | None) -> np.ndarray:
-    """Brightness with exposure taken out, and local contrast, in which a faint edge is nearly as
-    strong as a bold one. Both are zero outside the frame."""
-    mean, std = (value.item() for value in cv2.meanStdDev(pixels, mask=inside))
-    detail = pixels - cv2.blur(pixels, NEIGHBOURHOOD)
-    detail /= cv2.blur(np.abs(detail), NEIGHBOURHOOD) + NOISE_FLOOR
-    both = cv2.merge([(pixels - mean) * (1 / (std + NOISE_FLOOR)), detail])
-    return both if inside is None else cv2.copyTo(both, inside)
+def _shrunk(image: np.ndarray, factor: int) -> np.ndarray:
+    return cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+
+
+def normalised(pixels: np.ndarray, inside: np.ndarray | None) -> np.ndarray:
+    """With exposure and white balance taken out, and zero outside the frame.
+
+    A grey image gains a channel of local contrast, in which a faint edge is nearly as strong as a
+    bold one.
+    """
+    means, stds = cv2.meanStdDev(pixels, mask=inside)
+    if pixels.ndim == 3:
+        gain = 1 / (stds.sum() / 3 + COLOUR_NOISE_FLOOR)
+        channels = cv2.transform(pixels, gain * np.hstack([np.eye(3), -means]))
+    else:
+        detail = pixels - cv2.blur(pixels, NEIGHBOURHOOD)
+        detail /= cv2.blur(np.abs(detail), NEIGHBOURHOOD) + NOISE_FLOOR
+        brightness = (pixels - means.item()) * (1 / (stds.item() + NOISE_FLOOR))
+        channels = cv2.merge([brightness, detail])
+    return channels if inside is None else cv2.copyTo(channels, inside)

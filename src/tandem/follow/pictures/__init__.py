@@ -1,1 +1,1 @@
-"""Labelled pictures for sight to learn from: generated ones, and the user's own."""
+"""The labelled pictures that sight learns from: generated ones, and a user's own frames."""

@@ -1,27 +1,32 @@
-"""Things of about a robot's size that are no robot: blocks, balls, cups, toys and heaps."""
+"""Things of about a robot's size that are no robot: blocks, cups, toys, furniture, people."""
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
+from tandem.follow.pictures.colours import Part, random_tint
+from tandem.follow.pictures.leaders import draw_leader
 from tandem.robots.appearance.looks import Look
-from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Mesh, Paint, Shape, Solid, layer
+from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Mesh, Paint, Solid, layer
+
+UPSIDE_DOWN_SHARE = 0.06
 
 
-def decoy(rng: random.Random, leader: Look, from_above: bool) -> Sequence[Shape]:
+def draw_decoy(leader: Look, from_above: bool, rng: random.Random) -> list[Part]:
     """One that is about as wide as `leader`. From above, only size tells a cup from a robot."""
-    kinds: list[Callable[[random.Random, Look], Sequence[Shape]]] = [
-        _block,
-        _block,
-        _heap,
-        _cart,
-        _post,
-    ]
+    kinds: list[Callable[[random.Random, Look], list[Solid]]]
+    kinds = [_block, _block, _heap, _cart, _post]
     if not from_above:
-        kinds += [_block, _ball, _cup, _cup, _cup, _heap, _upside_down]
-    return rng.choice(kinds)(rng, leader)
+        if rng.random() < UPSIDE_DOWN_SHARE:
+            return [_upside_down(part, leader) for part in draw_leader(leader.robot, rng)]
+        kinds += [_block, _ball, _cup, _cup, _cup, _heap]
+        if leader.robot.look != "epuck":
+            kinds += [_furniture, _furniture, _heap, _person]
+    usual = random_tint(rng)
+    solids = rng.choice(kinds)(rng, leader)
+    return [Part(solid, usual if rng.random() < 0.6 else random_tint(rng)) for solid in solids]
 
 
 def _paint(rng: random.Random, patterned: float = 0.4) -> Paint:
@@ -53,7 +58,8 @@ def _ball(rng: random.Random, leader: Look) -> list[Solid]:
 
 def _cup(rng: random.Random, leader: Look) -> list[Solid]:
     """A cup, a tin, a bowl or a roll of tape. One with a robot's outline has no bands."""
-    radius, tallness = leader.radius, math.exp(rng.uniform(-0.9, 0.9))
+    radius = leader.radius
+    tallness = math.exp(rng.uniform(-0.9, 0.9))
     height = leader.height * tallness
     taper = rng.uniform(-0.1, 0.3) * (rng.random() < 0.5)
     solids = [layer(radius / (1 + abs(taper)), 0, height, _paint(rng), taper)]
@@ -72,7 +78,9 @@ def _cup(rng: random.Random, leader: Look) -> list[Solid]:
 
 
 def _heap(rng: random.Random, leader: Look) -> list[Solid]:
-    between, radius, solids = rng.uniform, leader.radius, []
+    between = rng.uniform
+    radius = leader.radius
+    solids = []
     height = leader.height * between(0.6, 1.6)
     for _ in range(rng.randint(2, 22)):
         size = radius * between(0.25, 0.8)
@@ -98,16 +106,52 @@ def _cart(rng: random.Random, leader: Look) -> list[Solid]:
     return solids
 
 
-def _upside_down(rng: random.Random, leader: Look) -> list[Shape]:
-    """So that a camera which is the wrong way up sees no leader, and does not steer wrongly."""
-    flip, lift = np.array([[1, -1, -1], [0, 0, leader.height]], np.float32)
-    return [
-        solid._replace(vertices=solid.vertices * flip + lift)
-        if isinstance(solid, Mesh)
-        else solid._replace(
-            centre=(solid.centre[0], -solid.centre[1], leader.height - solid.centre[2]),
-            yaw=-solid.yaw,
-            roll=solid.roll + math.pi,
-        )
-        for solid in leader.draw(rng)
+def _furniture(rng: random.Random, leader: Look) -> list[Solid]:
+    """A stool, a chair or a trolley: shelves on legs."""
+    length, width = (leader.radius * rng.uniform(0.4, 1) for _ in "xy")
+    height = leader.height * rng.uniform(0.6, 1.6)
+    thickness = leader.radius * rng.uniform(0.03, 0.12)
+    paint = _paint(rng)
+    solids = [
+        Solid(BOX, (x * length, y * width, height / 2), (thickness, thickness, height / 2), paint)
+        for x in (-0.85, 0.85)
+        for y in (-0.85, 0.85)
     ]
+    kind = rng.choice((BOX, CYLINDER))
+    solids.append(Solid(kind, (0, 0, height), (length, width, thickness), _paint(rng)))
+    if rng.random() < 0.5:
+        back = thickness, width, height * rng.uniform(0.2, 0.4)
+        solids.append(Solid(BOX, (-length, 0, 1.45 * height), back, _paint(rng)))
+    return solids
+
+
+def _person(rng: random.Random, leader: Look) -> list[Solid]:
+    """Far away, one is no larger in the image than a robot that is near."""
+    unit = leader.height * rng.uniform(0.9, 1.6) / 8  # a head's height
+    skin, shirt, trousers = (Paint(rng.uniform(0.03, 0.95), 1, rng.uniform(0, 0.15)) for _ in "abc")
+    solids = [
+        Solid(BALL, (0, 0, 7.45 * unit), (0.42 * unit, 0.36 * unit, 0.55 * unit), skin),
+        Solid(BALL, (0, 0, 5.3 * unit), (0.6 * unit, 0.95 * unit, 1.7 * unit), shirt),
+    ]
+    for side in -unit, unit:
+        leg = 0.36 * unit, 0.36 * unit, 2.1 * unit
+        arm = 0.24 * unit, 0.24 * unit, 1.6 * unit
+        stride, swing = rng.gauss(0, 0.12), rng.gauss(0, 0.2)
+        solids += [
+            Solid(CYLINDER, (0, 0.42 * side, 2.1 * unit), leg, trousers, 1.5, stride, 0.2),
+            Solid(BALL, (0, 1.05 * side, 5.1 * unit), arm, shirt, 1.5, swing),
+        ]
+    return solids
+
+
+def _upside_down(part: Part, leader: Look) -> Part:
+    """So that a camera which is the wrong way up sees no leader, and does not steer wrongly."""
+    shape = part.shape
+    if isinstance(shape, Mesh):
+        flip, lift = np.array([[1, -1, -1], [0, 0, leader.height]], np.float32)
+        return part._replace(shape=shape._replace(vertices=shape.vertices * flip + lift))
+    x, y, z = shape.centre
+    centre = x, -y, leader.height - z
+    return part._replace(
+        shape=shape._replace(centre=centre, yaw=-shape.yaw, roll=shape.roll + math.pi)
+    )

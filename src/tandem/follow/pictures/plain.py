@@ -12,13 +12,17 @@ from tandem.worlds.kinematic.plain import PlainView
 
 class PlainPictures:
     def __init__(self, task: Task) -> None:
-        self._task, self._geometry = task, Geometry(task)
+        self._task = task
+        self._geometry = Geometry(task)
         self._view = PlainView(follow_scene(Team(task=task)), viewer=1)
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Picture]:
         """Most have the leader near its place. The others have it anywhere, or out of view."""
-        formation, camera, path = self._task.formation, self._task.camera, self._task.course.path
-        nearest, anywhere = 1.15 * self._task.contact_gap, rng.random(count) < 0.45
+        formation = self._task.formation
+        camera = self._task.camera
+        path = self._task.course.path
+        nearest = 1.15 * self._task.contact_gap
+        anywhere = rng.random(count) < 0.45
         errors = rng.normal(0, formation.tolerance / 4, (count, 2))
         gaps = nearest * (4 * formation.gap / nearest) ** rng.random(count)
         errors[anywhere] = np.column_stack([gaps - formation.gap, rng.normal(0, 0.5, count)])[

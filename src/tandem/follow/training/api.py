@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tandem.errors import TandemError
+from tandem.follow.evaluation.box_score import BoxScore, score_boxes
+from tandem.follow.follower import Follower
 from tandem.follow.training.request import camera_settings, recipe_from
 from tandem.follow.training.run_folder import RunFolder
 from tandem.robots.robot_file import located
@@ -21,6 +23,8 @@ class TrainingResult:
     report: Path | None
     steps: int
     resumed_from_step: int
+    held_back: BoxScore | None = None
+    """Its score on those of `leader_photos` that it was not taught from."""
 
 
 def train(
@@ -63,7 +67,7 @@ def train(
         "leader_class": leader_class,
         "task.formation.gap": gap,
         "task.formation.angle_deg": angle,
-        "task.camera": lens and camera_settings(lens),
+        "task.camera": lens and camera_settings(lens, teaching=bool(leader_photos)),
         "task.period": frame_rate and 1 / frame_rate,
     }
     asked = nested({key: value for key, value in options.items() if value is not None})
@@ -79,7 +83,12 @@ def train(
 
     from tandem.follow.training import training  # PyTorch is slow to load, and may be missing
 
-    return TrainingResult(**training.train(Path(out), chosen, pictures, command, interrupted))
+    outcome = training.train(Path(out), chosen, pictures, command, interrupted)
+    if outcome["policy"] and pictures.held_back:
+        follower = Follower(outcome["policy"])
+        answers = ((one, follower.look(one.frame).leader) for one in pictures.held_back)
+        outcome["held_back"] = score_boxes(chosen.task, answers)
+    return TrainingResult(**outcome)
 
 
 def _read_settings(file: Path) -> dict[str, Any]:

@@ -27,12 +27,14 @@ class Checkpoints:
     """Saves and restores a learner, with the header and arrays of whatever feeds it."""
 
     def __init__(self, folder: Path, learner: Learner) -> None:
-        self._folder, self._learner = folder, learner
+        self._folder = folder
+        self._learner = learner
         self._state_file = folder / "state.safetensors"
         self._segments: list[tuple[int, int]] = []
 
     def save(self, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        learner, replay = self._learner, self._learner.replay
+        learner = self._learner
+        replay = learner.replay
         oldest = max(replay.rows - replay.capacity, 0)
         segments = [(first, end) for first, end in self._segments if end > oldest]
         most_rows = max(SEGMENT_BYTES // replay.arrays["frames"][0].nbytes, 1)
@@ -63,11 +65,13 @@ class Checkpoints:
         """Put the learner back as it was, and return what `save` was given; None if never saved."""
         if not self._state_file.exists():
             return None
-        learner, replay = self._learner, self._learner.replay
+        learner = self._learner
+        replay = learner.replay
         header, arrays = tensorfile.read(self._state_file, KIND)
         _check_recipe(self._state_file, header, learner.recipe)
         _unpack(arrays, self._networks(), learner)
-        replay.rows, learner.updates = header["rows"], header["updates"]
+        replay.rows = header["rows"]
+        learner.updates = header["updates"]
         learner.actions = np.array(header["actions"])
         learner.rng.bit_generator.state = header["rng"]
         self._segments = [(first, end) for first, end in header["segments"]]
@@ -88,7 +92,9 @@ class SightCheckpoint:
     """Saves and restores sight's learner. Its pictures follow from the number of updates."""
 
     def __init__(self, folder: Path, recipe: Recipe, learner: SightLearner) -> None:
-        self._file, self._recipe, self._learner = folder / "sight.safetensors", recipe, learner
+        self._file = folder / "sight.safetensors"
+        self._recipe = recipe
+        self._learner = learner
 
     def save(self) -> None:
         learner = self._learner

@@ -58,7 +58,7 @@ class Recipe(settings.Settings):
     sight: SightTraining | None = None
     """With it, the settings from `steps` on are those of control's DQN."""
     network: Architecture | None = Architecture()
-    """Without it, the one network from frames to values."""
+    """Without `sight`, the one network from frames to values."""
     practice: Practice = Practice()
     photos: str | None = None
     """A folder of photographs to put on random floors and walls."""

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.follow import policy_file
-from tandem.follow.fit import Framer
-from tandem.follow.pictures.yolo import Boxed, read_boxed
+from tandem.follow.networks.sight import PRETRAINED
+from tandem.follow.pictures.yolo import BoxedFrame, images_in, read_boxed
 from tandem.follow.policy import knows, nearest_shipped
 from tandem.follow.standard import USUAL_WIDTH, check_view, ideal_lens, task_for
 from tandem.follow.task.definition import Formation, Task
@@ -24,23 +25,35 @@ from tandem.follow.training.recipes import (
     OVER_TOPICS,
     RECIPES,
     Recipe,
+    SightTraining,
     parse_recipe,
 )
 from tandem.robots.robot_file import read_robot
 from tandem.util import extras
 from tandem.vision.calibration import Calibration, read_calibration
+from tandem.vision.sources import read_image
 from tandem.worlds.kinematic.textures import fingerprint, read_photos
 
-TEACHING_UPDATES = 700
+NEW_VIEW: dict[str, Any] = {"updates": 300}
 """What a trained sight is given to learn new photographs or a new mount."""
-NEW_LEADER: dict[str, Any] = {"updates": 1200, "learning_rate": 6e-4}
-"""And to learn a leader that it has never seen."""
+NEW_MODEL: dict[str, Any] = {"updates": 700, "learning_rate": 2e-3}
+"""To learn from its model a leader that it has never seen."""
+NEW_PHOTOS: dict[str, Any] = {"updates": 220, "batch": 24, "learning_rate": 1.5e-3}
+"""To learn such a leader from boxed frames alone."""
+HELD_BACK_EVERY = 5
+LEAST_TO_HOLD_BACK = 10
+"""With so many frames of the leader, every fifth is kept out of training, to score it by."""
+TEACHING_WIDTH, WIDE_FOV_DEG = 256, 60
+ROOM_PIXELS = 384
+"""The longest side of a photograph that backs generated pictures."""
 
 
 @dataclass(frozen=True)
 class Photos:
     rooms: Sequence[np.ndarray] = ()
-    leader: Sequence[Boxed] = ()
+    """RGB for sight, and grey for the paper's network."""
+    leader: Sequence[BoxedFrame] = ()
+    held_back: Sequence[BoxedFrame] = ()
 
 
 def recipe_from(
@@ -189,32 +202,85 @@ def _standard(
     )
 
 
+def starting_policy(recipe: Recipe) -> str | Path:
+    """The one whose sight a run takes, unless it starts from nothing."""
+    assert recipe.sight
+    if recipe.version < VERSION and recipe.sight.updates:
+        from tandem.migrations.follow_files import grey_start
+
+        return grey_start(recipe.start_from, nearest_shipped(recipe.task).stem)
+    return recipe.start_from or nearest_shipped(recipe.task)
+
+
 def _filled_in(recipe: Recipe) -> tuple[Recipe, Photos]:
-    rooms = read_photos(Path(recipe.photos).expanduser()) if recipe.photos else []
+    rooms: list[np.ndarray] = []
+    boxed: list[BoxedFrame] = []
     update: dict[str, Any] = {}
-    leader: list[Boxed] = []
+    if recipe.photos:
+        folder = Path(recipe.photos).expanduser()
+        rooms = read_photos(folder)  # which also checks them
+        if recipe.sight:
+            rooms = [_room(path) for path in images_in(folder)]
     if recipe.leader_photos:
         file = recipe.leader_calibration
-        framer = Framer(recipe.task, read_calibration(Path(file).expanduser()) if file else None)
+        lens = read_calibration(Path(file).expanduser()) if file else None
         folder = Path(recipe.leader_photos).expanduser()
-        leader, update["leader_class"] = read_boxed(folder, recipe.leader_class, framer)
-    contents = [*rooms, *(part for boxed in leader for part in boxed)]
-    update["photos_fingerprint"] = fingerprint(contents) if contents else None
-    if (sight := recipe.sight) and sight.updates is None:
-        learned = policy_file.read_header(recipe.start_from or nearest_shipped(recipe.task)).task
-        same_leader, same_view = knows(learned, recipe.task)
-        ready = sight.start == "trained" and same_view and not contents
-        lesson = {"updates": 0 if ready else TEACHING_UPDATES} if same_leader else NEW_LEADER
-        given = sight.model_fields_set - {"updates"}
-        update["sight"] = sight.model_copy(update={k: lesson[k] for k in lesson.keys() - given})
-        if not (recipe.task.leader_robot.model or leader):
+        boxed, update["leader_class"] = read_boxed(folder, recipe.leader_class, recipe.task, lens)
+    contents = [*rooms, *(part for frame in boxed for part in frame)]
+    if recipe.version == VERSION:  # older ones were taken of grey images
+        update["photos_fingerprint"] = fingerprint(contents) if contents else None
+    if recipe.sight:
+        update["sight"] = _sight_settings(recipe, has_photos=bool(contents))
+    return recipe.model_copy(update=update), Photos(rooms, *_split(boxed))
+
+
+def _sight_settings(recipe: Recipe, has_photos: bool) -> SightTraining:
+    """With what was left open filled in, by how much is new."""
+    sight = recipe.sight
+    assert sight
+    task = recipe.task
+    wanted: dict[str, Any] = {}
+    real_robot = task.leader_robot.look != "epuck" and task.camera.view == "front"
+    if sight.start == "nothing" and sight.scenes == "random" and real_robot:
+        wanted["shape"] = PRETRAINED
+    if sight.updates is None:
+        learned = policy_file.read_header(starting_policy(recipe)).task
+        same_leader, same_view = knows(learned, task)
+        if not same_leader:
+            wanted |= (
+                NEW_PHOTOS if recipe.leader_photos and not task.leader_robot.model else NEW_MODEL
+            )
+        else:
+            ready = sight.start == "trained" and same_view and not has_photos
+            wanted |= {"updates": 0} if ready else NEW_VIEW
+        if not (task.leader_robot.model or recipe.leader_photos):
             logging.getLogger(__name__).warning(
                 "%s has no model, so sight learns a plain shape of its size, which serves only in "
                 "Tandem's simulators and is refused on real robots; give it a model, or use "
                 "--leader-photos",
-                recipe.task.leader_robot.name,
+                task.leader_robot.name,
             )
-    return recipe.model_copy(update=update), Photos(rooms, leader)
+    given = sight.model_fields_set - {"updates"}
+    return sight.model_copy(update={key: wanted[key] for key in wanted.keys() - given})
+
+
+def _split(frames: Sequence[BoxedFrame]) -> tuple[list[BoxedFrame], list[BoxedFrame]]:
+    """Those to learn from, and those that are held back."""
+    with_leader = [frame for frame in frames if frame.whole.any()]
+    if len(with_leader) < LEAST_TO_HOLD_BACK:
+        return list(frames), []
+    empty = [frame for frame in frames if not len(frame.boxes)]
+    learned, held_back = list[BoxedFrame](), list[BoxedFrame]()
+    for kind in with_leader, empty:
+        for index, frame in enumerate(kind):
+            (held_back if index % HELD_BACK_EVERY == 2 else learned).append(frame)
+    return learned, held_back
+
+
+def _room(path: Path) -> np.ndarray:
+    image = read_image(path, upright=True)
+    scale = ROOM_PIXELS / max(image.shape)
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 def _check_memory(recipe: Recipe, source: object) -> None:
@@ -228,6 +294,11 @@ def _check_memory(recipe: Recipe, source: object) -> None:
         )
 
 
-def camera_settings(calibration: Calibration) -> dict[str, Any]:
-    """`task.camera` for a real camera: its whole view, at no more than the useful size."""
-    return ideal_lens(calibration.fov_deg(), min(calibration.image_width, USUAL_WIDTH))
+def camera_settings(calibration: Calibration, teaching: bool) -> dict[str, Any]:
+    """`task.camera` for a real camera: its whole view, at no more than the useful size.
+
+    `teaching` from a wide lens needs more pixels, as the leader is small in it.
+    """
+    wide = teaching and calibration.fov_deg()[0] > WIDE_FOV_DEG
+    width = TEACHING_WIDTH if wide else USUAL_WIDTH
+    return ideal_lens(calibration.fov_deg(), min(calibration.image_width, width))

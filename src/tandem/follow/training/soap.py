@@ -10,14 +10,15 @@ import torch
 
 from tandem.follow.training.recipes import SoapSettings
 
-COVARIANCE = 0.97
+COVARIANCE_DECAY = 0.97
 
 _State = dict[str, torch.Tensor]
 
 
 class Soap:
-    """Used as a `torch.optim.Optimizer` is, but that class imports PyTorch's compiler, which would
-    add 0.7 s to every run (`benchmarks/learner.py optimiser`).
+    """Used as a `torch.optim.Optimizer` is, without that class's slow import of PyTorch's compiler.
+
+    `benchmarks/learner.py optimiser` sets it beside a library's SOAP, and beside Adam.
     """
 
     def __init__(self, parameters: Sequence[torch.Tensor], lr: float, settings: SoapSettings):
@@ -34,7 +35,8 @@ class Soap:
 
     @torch.no_grad()
     def step(self) -> None:
-        states, settings = list(self.state.values()), self._settings
+        states = list(self.state.values())
+        settings = self._settings
         torch._foreach_add_([state["step"] for state in states], 1)
         step = int(states[0]["step"])
         refresh = step % settings.refresh_every == 2
@@ -77,7 +79,7 @@ def _rotated(gradient: torch.Tensor, state: _State, refresh: bool) -> torch.Tens
     for side in "rows", "columns":
         if (covariance := state.get(f"{side}_covariance")) is not None:
             pair = (gradient, gradient.T) if side == "rows" else (gradient.T, gradient)
-            covariance.addmm_(*pair, beta=COVARIANCE, alpha=1 - COVARIANCE)
+            covariance.addmm_(*pair, beta=COVARIANCE_DECAY, alpha=1 - COVARIANCE_DECAY)
             if refresh:
                 _refresh(state, side)
     if "rows_basis" in state:

@@ -99,11 +99,13 @@ class Run:
         files.write_bytes(self.folder.history, json.dumps(self._history).encode())
         recipe, sight = self.recipe, self.sight
         start = self._start
+        taught = recipe.sight and recipe.sight.updates
         header = policy_file.Header(
             task=recipe.task,
             sight=sight.shape if sight else None,
             network=recipe.network,
             command=self._command,
+            distance_scale=start.distance_scale if start and not taught else 1.0,
             only_world=self._only_world(),
             taught_from_photos=bool(recipe.leader_photos or (start and start.taught_from_photos)),
         )

@@ -2,68 +2,82 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception.sight import Sight
 from tandem.follow.pictures.backdrops import Backdrops
+from tandem.follow.pictures.generator import Lens, PictureGenerator, UserImages
 from tandem.follow.pictures.photos import BoxedPhotos
+from tandem.follow.pictures.picture import Picture
 from tandem.follow.pictures.plain import PlainPictures
-from tandem.follow.pictures.studio import Lens, Own, Studio
 from tandem.follow.standard import CAMERAS
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos
-from tandem.follow.training.sight.learner import Lesson
-from tandem.vision.camera import Camera
+from tandem.follow.training.sight.learner import PictureBatch
+from tandem.vision.frames import grey
 
 PHOTO_SHARE = 0.4
+PLAIN_SHARE = 1 / 16
+GREY_SHARE = 0.15
+"""So that a sight for colour also serves a grey camera."""
 
 
-class Lessons:
-    """A lesson depends only on the recipe, the photographs and its number."""
+class PictureBatches:
+    """A batch depends only on the recipe, the photographs and its number."""
 
     def __init__(
-        self,
-        recipe: Recipe,
-        start: Sight | None,
-        photos: Photos,
+        self, recipe: Recipe, shape: SightShape, start: Sight | None, photos: Photos
     ) -> None:
         assert recipe.sight
-        self._seed, self._settings = recipe.seed, recipe.sight
-        self._boxed = boxed = photos.leader and BoxedPhotos(photos.leader, recipe.task)
-        self._camera, self._plain = recipe.task.camera, PlainPictures(recipe.task)
-        self._own = boxed.own(start) if boxed else Own()
+        self._seed = recipe.seed
+        self._settings = recipe.sight
+        self._shape = shape
+        self._camera = recipe.task.camera
+        self._plain = PlainPictures(recipe.task)
+        self._boxed = BoxedPhotos(photos.leader, recipe.task) if photos.leader else None
+        self._own = self._boxed.user_images(start) if self._boxed else UserImages()
         if recipe.sight.scenes == "random":
-            backdrops = Backdrops(
-                int(np.clip((recipe.sight.updates or 0) // 6, 200, 3000)), photos.rooms
+            variety = int(np.clip((recipe.sight.updates or 0) // 3, 160, 3000))
+            backdrops = Backdrops(variety, photos.rooms)
+            self._generator = PictureGenerator(
+                recipe.task, shape, backdrops, recipe.seed, self._own
             )
-            self._studio = Studio(recipe.task, backdrops, recipe.seed, self._own)
 
-    def __call__(self, number: int) -> Lesson:
-        rng, count = np.random.default_rng([self._seed, 6, number]), self._settings.batch
+    def __call__(self, number: int) -> PictureBatch:
+        rng = np.random.default_rng([self._seed, 6, number])
         if self._settings.scenes == "plain":
-            return Lesson(self._plain.draw(count, rng), rng)
-        dice = random.Random(f"{self._seed} lesson {number}")
-        lens, pictures = self._lens(dice), []
-        if self._boxed:
-            pictures += [self._boxed.picture(dice) for _ in range(round(PHOTO_SHARE * count))]
-        if lens == _lens_of(self._camera) and not self._own.other_look:
-            pictures += self._plain.draw(math.ceil(count / 16), rng)
-        first = number * count
-        pictures += [self._studio.picture(first + i, lens) for i in range(len(pictures), count)]
-        return Lesson(pictures, rng)
-
-    def _lens(self, dice: random.Random) -> Lens:
-        if self._camera.view == "top" or not self._settings.any_lens or self._boxed:
-            return _lens_of(self._camera)
-        others = [
-            Lens((120, 160), dice.uniform(180, 269)),
-            _lens_of(CAMERAS["epuck2"].camera),
-            _lens_of(CAMERAS["front"].camera),
-            Lens((72, 96), dice.uniform(50, 175)),
+            return PictureBatch(self._plain.draw(self._settings.batch, rng), self._shape, rng)
+        pictures = [
+            replace(picture, frame=grey(picture.frame))
+            if picture.frame.ndim == 3 and rng.random() < GREY_SHARE
+            else picture
+            for picture in self._random_pictures(number, rng)
         ]
-        return dice.choice([_lens_of(self._camera), *others])
+        return PictureBatch(pictures, self._shape, rng)
 
+    def _random_pictures(self, number: int, rng: np.random.Generator) -> list[Picture]:
+        count = self._settings.batch
+        scalar_rng = random.Random(f"{self._seed} batch {number}")  # quicker for single numbers
+        lens = self._lens(scalar_rng)
+        pictures = []
+        if self._boxed:
+            pictures += [self._boxed.picture(scalar_rng) for _ in range(round(PHOTO_SHARE * count))]
+        if lens == Lens.of(self._camera) and not self._own.other_look:
+            pictures += self._plain.draw(math.ceil(PLAIN_SHARE * count), rng)
+        numbers = range(number * count + len(pictures), (number + 1) * count)
+        return pictures + [self._generator.picture(index, lens) for index in numbers]
 
-def _lens_of(camera: Camera) -> Lens:
-    return Lens((camera.height, camera.width), camera.focal_length)
+    def _lens(self, rng: random.Random) -> Lens:
+        own = Lens.of(self._camera)
+        if self._camera.view == "top" or not self._settings.any_lens or self._boxed:
+            return own
+        others = [
+            Lens((120, 160), rng.uniform(180, 269)),
+            Lens.of(CAMERAS["epuck2"].camera),
+            Lens.of(CAMERAS["front"].camera),
+            Lens((72, 96), rng.uniform(50, 175)),
+        ]
+        return rng.choice([own, *others])

@@ -8,15 +8,16 @@ from contextlib import closing
 import cv2
 import torch
 
+from tandem.follow.networks import mobilenet
 from tandem.follow.perception.sight import Sight
-from tandem.follow.policy import Policy, shipped_sight
+from tandem.follow.policy import Policy
 from tandem.follow.training.checkpoint import SightCheckpoint
 from tandem.follow.training.device import device_for, precision_on
 from tandem.follow.training.progress import Progress
 from tandem.follow.training.recipes import Recipe
-from tandem.follow.training.request import Photos
+from tandem.follow.training.request import Photos, starting_policy
 from tandem.follow.training.run_folder import RunFolder
-from tandem.follow.training.sight.batches import Lessons
+from tandem.follow.training.sight.batches import PictureBatches
 from tandem.follow.training.sight.learner import SightLearner
 from tandem.util.cores import cores
 
@@ -27,32 +28,30 @@ def trained_sight(
     """None if it was interrupted, in which case the same call goes on from there."""
     settings = recipe.sight
     assert settings
-    start = None
-    if settings.start == "trained":
-        origin = recipe.start_from
-        start = Policy.load(origin).sight if origin else shipped_sight(recipe.task)
+    start = Policy.load(starting_policy(recipe)).sight if settings.start == "trained" else None
     if not settings.updates:
         return start
 
-    # One core composes the next pictures while the others learn from the last.
+    # One core generates the next pictures while the others learn from the last.
     torch.set_num_threads(min(max(cores() - 1, 1), 8))
     cv2.setNumThreads(1)
     torch.manual_seed(recipe.seed)
     device = device_for(recipe.device)
-    learner = SightLearner(settings, start, device, precision_on(device, recipe.bfloat16))
+    shape = start.shape if start else settings.shape
+    weights = start.weights if start else mobilenet.pretrained_weights() if shape.backbone else {}
+    learner = SightLearner(settings, shape, weights, device, precision_on(device, recipe.bfloat16))
     checkpoint = SightCheckpoint(folder.checkpoint, recipe, learner)
     checkpoint.restore()
     if learner.updates == settings.updates:
         return learner.sight()
-    lessons, saved_at = Lessons(recipe, start, photos), time.monotonic()
-    with (
-        ThreadPoolExecutor(1) as composer,
-        closing(Progress("sight", settings.updates)) as progress,
-    ):
-        coming = composer.submit(lessons, learner.updates)
+    with closing(Progress("sight", settings.updates)) as progress, ThreadPoolExecutor(1) as worker:
+        batches = PictureBatches(recipe, shape, start, photos)
+        saved_at = time.monotonic()
+        coming = worker.submit(batches, learner.updates)
         while learner.updates < settings.updates:
-            lesson, coming = coming.result(), composer.submit(lessons, learner.updates + 1)
-            learner.learn(lesson)
+            batch = coming.result()
+            coming = worker.submit(batches, learner.updates + 1)
+            learner.learn(batch)
             progress.advance_to(learner.updates)
             stopping = interrupted is not None and interrupted.is_set()
             due = time.monotonic() - saved_at >= recipe.checkpoint_seconds

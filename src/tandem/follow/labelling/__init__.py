@@ -1,0 +1,1 @@
+"""Boxing the leader in a user's footage, for `follow train --leader-photos`."""
