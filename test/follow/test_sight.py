@@ -116,7 +116,7 @@ def test_a_leader_is_found_in_grey_behind_a_bar_and_by_a_camera_that_points_down
         for leader in leaders:
             assert leader.confidence > 0.9
             assert leader.place == pytest.approx(goal, rel=0.07)
-        assert leaders[0].occlusion < 0.25 < leaders[2].occlusion
+        assert leaders[2].occlusion > 2 * leaders[0].occlusion
 
 
 @given(st.floats(0.3, 1.2), st.floats(-0.4, 0.4), st.floats(0, 20))

@@ -2,8 +2,6 @@
 
 import itertools
 
-import numpy as np
-
 from tandem.errors import TandemError
 from tandem.follow.fit import training_command
 from tandem.follow.follower import control_loops
@@ -32,7 +30,7 @@ def mistaken_share(policy: Policy) -> float:
         frame = picture.frame if shape.input.colour else grey(picture.frame)
         state = new_loop().step([frame] * STACK, 0).state
         standing += [state.standing] * (not state.blind)
-    return 1 - float(np.mean(standing))
+    return standing.count(False) / len(standing)
 
 
 def check_fit_for_hardware(name: str) -> None:

@@ -179,7 +179,7 @@ class SightLearner:
         known = self._tensor([value is not None for value in occluded])
         hidden = self._tensor([bool(value) for value in occluded])
         occlusion_loss = cross_entropy(output[:, 5], hidden, known, reduction="sum")
-        return (1.5 * robot_loss + 1.8 * place_loss + 0.5 * occlusion_loss) / len(close_ups)
+        return (1.5 * robot_loss + 1.8 * place_loss + occlusion_loss) / len(close_ups)
 
     def _features(self, images: Sequence[np.ndarray]) -> np.ndarray:
         if not self.shape.backbone:
