@@ -95,7 +95,9 @@ def test_the_runtime_takes_the_action_of_greatest_value():
     readings = rng.normal((0, 0, 0.002, 1), (0.004, 0.03, 0.0002, 0), (50, 4, 4))
     commands = rng.uniform(-0.5, 0.5, (50, 4, 2))
     values = network(torch.from_numpy(dqn.inputs(task, readings, commands)), None).values
-    taken = list(map(dqn.Dqn(task, policy.weights), readings, commands))
+    shares = task.actions / task.actions.max(axis=0)
+    peaks = map(dqn.Dqn(task, policy.weights).peak, readings, commands)
+    taken = [task.actions[np.abs(shares - peak).sum(axis=1).argmin()] for peak in peaks]
     np.testing.assert_equal(taken, task.actions[values.argmax(dim=1)])
 
 

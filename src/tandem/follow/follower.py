@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -14,21 +15,32 @@ from tandem.follow.control.learned import DetectorAndDqn
 from tandem.follow.control.loop import ControlLoop
 from tandem.follow.control.states import Decision
 from tandem.follow.control.timing import Thinner
-from tandem.follow.fit import Framer
+from tandem.follow.fit import Framer, on_robots, posted
 from tandem.follow.policy import Policy
-from tandem.follow.task.definition import Task
+from tandem.follow.task.definition import Keep, Task
+from tandem.robots.robot_file import read_robot
 from tandem.vision.calibration import Calibration, read_calibration
 from tandem.vision.frames import STACK
 
+FIXED_FORMATION = (
+    "a policy without sight keeps only the formation that it learned; use recipe robust"
+)
 
-def control_loops(policy: Policy, task: Task | None = None) -> Callable[[], ControlLoop]:
+
+def control_loops(
+    policy: Policy, task: Task | None = None, keep: Keep = "place"
+) -> Callable[[], ControlLoop]:
     """Makes new loops that share the policy's networks. `task` may move its leader or camera."""
     task = task or policy.task
     if detector := policy.detector(task):
         dqn = Dqn(policy.task, policy.weights)
         trained_goal = policy.task.practice.formation.goal
-        return lambda: ControlLoop(task, DetectorAndDqn(policy.task, detector, dqn), trained_goal)
+        return lambda: ControlLoop(
+            task, DetectorAndDqn(policy.task, detector, dqn), trained_goal, keep
+        )
     assert policy.header.network
+    if keep == "trail":
+        raise TandemError("`keep: trail` needs a policy with a detector; use recipe robust")
     network = end_to_end.Network(policy.header.network, policy.task, policy.weights)
     return lambda: ControlLoop(task, end_to_end.EndToEnd(task, network), task.formation.goal)
 
@@ -53,18 +65,37 @@ class Follower:
 
     Images are uint8: grey (H, W) or RGB (H, W, 3). `policy` is a shipped name, a run folder or a
     file. Without a `calibration`, images are taken to come from the policy's own camera, at any
-    scale.
+    scale. `gap` is in metres, and `robot` a shipped type or a robot file, where they are not the
+    policy's. With `keep="trail"`, give it odometry, and scans unless `lidar` is false.
     """
 
     def __init__(
-        self, policy: str | Path | Policy, calibration: str | Path | Calibration | None = None
+        self,
+        policy: str | Path | Policy,
+        calibration: str | Path | Calibration | None = None,
+        *,
+        keep: Keep = "place",
+        gap: float | None = None,
+        robot: str | Path | None = None,
+        lidar: bool = True,
     ) -> None:
+        if keep not in get_args(Keep):
+            raise TandemError(f"keep is {keep!r}; use 'place' or 'trail'")
         if isinstance(calibration, str | Path):
             calibration = read_calibration(Path(calibration).expanduser())
         self.policy = policy if isinstance(policy, Policy) else Policy.load(policy)
+        task = posted(self.policy.task, "Follower", gap)
+        if robot:
+            task = on_robots(
+                task, str(policy), read_robot(str(robot)), task.leader_robot, calibrated=True
+            )
+        if not lidar:
+            task = task.model_copy(update={"robot": task.robot.model_copy(update={"lidar": None})})
         detector = self.policy.detector()
+        if gap is not None and not detector:
+            raise TandemError(FIXED_FORMATION)
         self.framer = Framer(self.policy.task, calibration, bool(detector and detector.colour))
-        self._new_loop = control_loops(self.policy)
+        self._new_loop = control_loops(self.policy, task, keep)
         self.reset()
 
     def reset(self) -> None:
@@ -78,6 +109,26 @@ class Follower:
         """What it makes of one image alone."""
         return self._new_loop().step([self.framer(image)] * STACK, 0)
 
+    def add_odometry(self, x: float, y: float, yaw: float, seconds: float) -> None:
+        """The robot's pose by its own odometry, in metres and radians, on the images' clock."""
+        _check_time(seconds, "odometry")
+        self._loop.sensors.add_odometry(x, y, yaw, seconds)
+
+    def add_scan(self, points: np.ndarray, seconds: float) -> None:
+        """A lidar's hits (n, 2): metres ahead of the robot's centre, and to its left.
+
+        From the first scan on, it brakes for them, and stands whenever they cease.
+        """
+        _check_time(seconds, "scan")
+        points = np.asarray(points, float)
+        if points.size and points.shape[1:] != (2,):
+            raise TandemError(
+                f"the scan has shape {points.shape}; give (n, 2) points, such as those of "
+                "tandem.robots.scan.Scan(ranges, angle_min, angle_increment).points(lidar)"
+            )
+        points = points.reshape(-1, 2)
+        self._loop.sensors.add_scan(points[np.isfinite(points).all(axis=1)], seconds)
+
     def step(self, image: np.ndarray, seconds: float, moving: bool = True) -> Decision:
         """Answer the next image of a stream, which was taken at `seconds`.
 
@@ -85,10 +136,14 @@ class Follower:
         the answers are carried out, which for a recording they are not.
         """
         frame = self.framer(image)
-        if not (isinstance(seconds, int | float | np.number) and math.isfinite(seconds)):
-            raise TandemError(f"seconds is {seconds!r}; give the time that the image was taken")
+        _check_time(seconds, "image")
         if self._thinner.takes(seconds) or not self._decision:
             stamp = round(1e9 * seconds)
             frames = self._recent.add(frame.copy(), stamp)  # a camera may reuse its buffer
             self._decision = self._loop.step(frames, stamp, held=not moving)
         return self._decision
+
+
+def _check_time(seconds: object, what: str) -> None:
+    if not (isinstance(seconds, int | float | np.number) and math.isfinite(seconds)):
+        raise TandemError(f"seconds is {seconds!r}; give the time that the {what} was taken")

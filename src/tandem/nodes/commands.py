@@ -192,6 +192,11 @@ class Commander:
         self.held = self._stop.held
         node.every(CHECK_PERIOD, self._update)
 
+    @property
+    def heard(self) -> bool:
+        """Whether anything subscribes to its commands."""
+        return bool(self._node.count_subscribers(self._sender.topic_name))
+
     def send(self, velocity: Velocity, stamp: int) -> None:
         """`stamp` is that of the measurement which this answers."""
         self._sender.send(STILL if self.held else velocity, stamp)

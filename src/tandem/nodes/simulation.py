@@ -76,11 +76,10 @@ class SimulationNode(TandemNode[Parameters]):
             name: self.create_publisher(Odometry, f"{name}/odom", RELIABLE) for name in bodies
         }
         self._odom = {name: to_odometry(0, name, np.zeros(3), Velocity()) for name in bodies}
-        scene = self._world.scene
         self._scans_out = {
             (index, name): self.create_publisher(LaserScan, f"{name}/scan", RELIABLE)
             for index, (name, body) in enumerate(bodies.items())
-            if body.lidar and (scene.map or scene.obstacles)
+            if body.lidar
         }
         self._commands = {
             name: CommandReceiver(
@@ -131,12 +130,15 @@ class SimulationNode(TandemNode[Parameters]):
             if publisher.get_subscription_count():
                 measured = self._odometry[name], self._measured[name]
                 publisher.publish(refilled(self._odom[name], self.stamp, *measured))
+        scene = self._world.scene
+        indoors = scene.map or scene.obstacles
         for (index, name), publisher in self._scans_out.items():
-            scan = self._world.scan(index)
-            points = scan.points(self._world.scene.robots[index].type.lidar)
-            self._motion_guards[name].scan(points, self.stamp / SECOND)
-            if publisher.get_subscription_count():
+            if indoors or publisher.get_subscription_count():
+                scan = self._world.scan(index)
                 publisher.publish(to_laser_scan(scan, self.stamp, name))
+            if indoors:
+                points = scan.points(scene.robots[index].type.lidar)
+                self._motion_guards[name].scan(points, self.stamp / SECOND)
         self.sense()
         if self.settings.lockstep or not self._started:
             self._unanswered = set(self.settings.awaited)

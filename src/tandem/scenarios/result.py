@@ -31,6 +31,9 @@ class Result(BaseModel):
     gap_error_mm: float | None = None
     bearing_error_deg: float | None = None
     lost: int | None = None
+    trail_error_mm: float | None = None
+    acceleration: float | None = None
+    turn_acceleration: float | None = None
     followers: dict[str, Score] = {}
     tracked: Tracked | None = None
 

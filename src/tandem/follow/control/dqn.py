@@ -2,6 +2,7 @@
 
 Its Q-values fall away from one best speed and turn rate (`ControlNetwork` in
 `training/q_learning/q_networks.py`). So driving needs only that peak, and none of the values.
+Training takes the action nearest to it. Driving takes the peak itself, so commands have no steps.
 """
 
 import itertools
@@ -67,12 +68,6 @@ def inputs(task: Task, readings: np.ndarray, actions: np.ndarray) -> np.ndarray:
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
-def nearest_action(task: Task, shares: np.ndarray) -> np.ndarray:
-    """The index of the action that is nearest to these shares of the top speed and turn rate."""
-    levels = np.rint((shares.clip(-1, 1) + 1) / 2 * (task.action_levels - 1))
-    return (levels @ np.array([task.action_levels, 1])).astype(np.int64)
-
-
 def perceptron(name: str, weights: Mapping[str, Tensor], values: Tensor) -> Tensor:
     """One of `LAYER_WIDTHS`, with ReLUs between its layers, in NumPy or in PyTorch."""
     for layer in range(len(LAYER_WIDTHS[name]) - 1):
@@ -96,7 +91,3 @@ class Dqn:
         """The best speed and turn rate for one robot, as shares of their limits."""
         features = inputs(self._task, readings[None], actions[None])[0]
         return peak(self._weights, features)
-
-    def __call__(self, readings: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """The greedy action's speed and turn rate."""
-        return self._task.actions[nearest_action(self._task, self.peak(readings, actions))]

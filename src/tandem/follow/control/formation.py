@@ -46,9 +46,14 @@ class FormationAdapter:
         """Call it before each frame, with the time since the last."""
         self._leader.predict(self._history.in_frame, seconds)
 
+    def move_goal(self) -> None:
+        """One step towards `final_goal`."""
+        way = self.final_goal - self.goal
+        step = GOAL_SPEED * self._task.max_speed * self._task.period
+        self.goal = self.goal + way * step / abs(way) if abs(way) > step else self.final_goal
+
     def as_trained(self, leader: Detection) -> complex:
         """Where the DQN is told that the leader is."""
-        self._move_goal()
         self._leader.update(leader.place, leader.gap_std)
         leaders_point = self._after_delay(leader.place) + self._lookahead * self._leader.heading
         return self._trained_goal + leaders_point - self._point
@@ -57,6 +62,8 @@ class FormationAdapter:
         """What to tell the robot, for the DQN's action."""
         robot = self._task.robot
         point = self._point
+        speed = min(max(speed, -self._task.max_speed), self._task.max_speed)
+        turn = min(max(turn, -self._task.max_turn_rate), self._task.max_turn_rate)
         point_velocity = speed + 1j * turn * self._trained_goal
         if robot.sideways:
             share = min(self._task.period / TURNING_LAG, 1)
@@ -85,11 +92,6 @@ class FormationAdapter:
         if self._task.robot.sideways:
             return 0.0
         return max(abs(self.goal) / 2 - self.goal.real, 0.0)
-
-    def _move_goal(self) -> None:
-        way = self.final_goal - self.goal
-        step = GOAL_SPEED * self._task.max_speed * self._task.period
-        self.goal = self.goal + way * step / abs(way) if abs(way) > step else self.final_goal
 
     def _after_delay(self, place: complex) -> complex:
         """Where the leader will be once the commands that the robot has queued have acted."""

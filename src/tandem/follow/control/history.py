@@ -21,16 +21,26 @@ class CommandHistory:
         self._limits = np.array([task.max_speed, task.max_turn_rate])
         length = self._robot_delay + self._camera_delay + 1
         self._commands = deque([STILL] * length, maxlen=length)
-        self.actions = np.zeros((STACK, 2), np.float32)
-        """The last commands as the DQN's actions: newest first, and as shares of their limits."""
+        self._actions = deque([(0.0, 0.0)] * STACK, maxlen=STACK)
 
     def add(self, command: Velocity, action: tuple[float, float]) -> None:
         self._commands.appendleft(command)
-        self.actions = np.vstack([action / self._limits, self.actions[:-1]], dtype=np.float32)
+        self._actions.appendleft(action)
 
     def clear(self) -> None:
         self._commands.extend([STILL] * len(self._commands))
-        self.actions = np.zeros_like(self.actions)
+        self._actions.extend([(0.0, 0.0)] * STACK)
+
+    def actions(self, relative_to: np.ndarray | float = 0.0) -> np.ndarray:
+        """The last commands as the DQN's actions: newest first, and as shares of their limits."""
+        return (
+            ((np.array(self._actions) - relative_to) / self._limits).clip(-1, 1).astype(np.float32)
+        )
+
+    @property
+    def action_in_frame(self) -> tuple[float, float]:
+        """The action whose effect a robot without a delay of its own shows in the new frame."""
+        return self._actions[self._camera_delay]
 
     @property
     def last(self) -> Velocity:

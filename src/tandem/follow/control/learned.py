@@ -48,4 +48,7 @@ class DetectorAndDqn:
         self._readings = np.vstack([self._readings[1:], reading])
         if reset or not self._readings[:-1, SEEN].any():
             self._readings[:] = reading
-        return self._dqn(self._readings, actions) if leader else np.zeros(2)
+        if not leader:
+            return np.zeros(2)
+        limits = self._task.max_speed, self._task.max_turn_rate
+        return self._dqn.peak(self._readings, actions).clip(-1, 1) * limits

@@ -1,7 +1,10 @@
 """Limits that no network can overrule: on nearing the leader, on reversing and on searching."""
 
+import cmath
 import math
 from collections import deque
+
+import numpy as np
 
 from tandem.follow.task.definition import Task
 
@@ -20,6 +23,32 @@ SEARCH_RATE = 0.6
 def nearest_gap(task: Task) -> float:
     """Within it, a follower does not drive towards its leader."""
     return (1 + KEEP_CLEAR) * task.contact_gap
+
+
+def edge_margin(task: Task, leader: complex) -> float:
+    """From a leader's middle to the side of the image, in its own half widths."""
+    camera = task.mounted
+    if camera.view == "top":
+        return math.inf
+    seen = (leader - complex(*camera.position[:2])) * cmath.rect(1, -camera.yaw)
+    half_width = math.atan2(task.leader_robot.reach, abs(seen))
+    return (math.radians(camera.fov_deg / 2) - abs(cmath.phase(seen))) / half_width
+
+
+def is_hard_to_see(task: Task, leader: complex, scan: np.ndarray) -> bool:
+    """Whether a leader is at the edge of the view, or behind something that the scan shows."""
+    radius = task.leader_robot.reach
+    if edge_margin(task, leader) < 1:
+        return True
+    points = scan * abs(leader) / leader
+    before = (points.real > task.robot.reach) & (points.real < abs(leader) - 1.5 * radius)
+    return bool((before & (np.abs(points.imag) < 1.2 * radius)).any())
+
+
+def faces_wall(task: Task, scan: np.ndarray) -> bool:
+    """Whether the scan shows something so near ahead that it may fill the camera's view."""
+    ahead = np.abs(np.angle(scan) - task.camera_yaw) < math.radians(task.camera.fov_deg / 2)
+    return bool((np.abs(scan[ahead]) < task.formation.gap).any())
 
 
 class ReverseLimit:
@@ -45,9 +74,14 @@ class ReverseLimit:
 class LeaderSearch:
     """Turning on the spot to look for a leader that was last seen at `bearing_error`."""
 
-    def __init__(self, task: Task, bearing_error: float) -> None:
+    def __init__(self, task: Task, bearing_error: float, at_trails_end: bool = False) -> None:
         self._rate = min(SEARCH_RATE / (1 + 2 * task.robot.delay), task.robot.max_turn_rate)
-        if abs(bearing_error) > math.radians(task.camera.fov_deg / 4):
+        self._duration = SEARCH_SECONDS
+        if at_trails_end:  # It may have gone round a corner either way.
+            self._pause = 0.0
+            self._duration *= 2
+            degrees = [100, -100, 0]
+        elif abs(bearing_error) > math.radians(task.camera.fov_deg / 4):
             self._pause = 0.2
             degrees = [90]
         else:  # It did not leave by a side, so it may be hidden for a moment, or on either.
@@ -62,7 +96,7 @@ class LeaderSearch:
     def turn_rate(self, turn: float, seconds: float) -> float:
         """After `seconds` more, in which the robot was told to `turn`."""
         self._seconds += seconds
-        if not self._pause < self._seconds < self._pause + SEARCH_SECONDS:
+        if not self._pause < self._seconds < self._pause + self._duration:
             return 0.0
         self._turned += turn
         if self._headings and abs(self._headings[0] - self._turned) < self._turn_per_step:

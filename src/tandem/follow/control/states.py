@@ -11,9 +11,17 @@ from tandem.robots.motion import Velocity
 
 class FollowState(Enum):
     FOLLOWING = "following"
+    OUT_OF_VIEW = "no leader in view: driving along its trail to where it was last seen"
+    DETOUR = "steering round something on the trail"
     TOO_CLOSE = "not driving forwards: the leader is too close"
     REVERSED = "not reversing: it has backed far enough"
     BLOCKED = "stopped: something is between it and the leader"
+    NO_ROOM = "stopped: something is on the trail, and there is no room to pass it"
+    OBSTACLE = "not driving on: its scan shows something in the way"
+    NO_ODOMETRY = "stopped: `keep: trail` needs odometry, and there is none as new as the image"
+    NO_SCAN = (
+        "stopped: there is no scan as new as the image; if it has no lidar, set `lidar: false`"
+    )
     SEARCHING = "no leader in view: turning to look for it"
     WAITING = "stopped: no leader in view"
     BLANK = "stopped: the image is blank; the camera may be covered or in the dark"
@@ -27,9 +35,28 @@ class FollowState(Enum):
         return self in (FollowState.BLANK, FollowState.NOISY, FollowState.FROZEN)
 
     @property
+    def is_fault(self) -> bool:
+        """Whether a sensor has failed."""
+        return self.blind or self in (FollowState.NO_ODOMETRY, FollowState.NO_SCAN)
+
+    @property
     def standing(self) -> bool:
         """Whether a leader that drove on would leave it behind."""
-        return self not in (FollowState.FOLLOWING, FollowState.TOO_CLOSE, FollowState.REVERSED)
+        return self not in _KEEPING_UP
+
+    @property
+    def stops_at_once(self) -> bool:
+        """Whether it may stop driving faster than the robot's limit of acceleration allows."""
+        return self.standing or self is FollowState.TOO_CLOSE
+
+
+_KEEPING_UP = {
+    FollowState.FOLLOWING,
+    FollowState.OUT_OF_VIEW,
+    FollowState.DETOUR,
+    FollowState.TOO_CLOSE,
+    FollowState.REVERSED,
+}
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tandem.follow.task.scorecard import Score, score_table
 from tandem.follow.task.team import Team
+from tandem.robots.occupancy import read_map
 from tandem.robots.trails import Trails
 from tandem.util.pages import Page
 from tandem.view.colours import robot_colour
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_EVENTS = 200
 _ERRORS = ("gap error (mm)", 1000), ("bearing error (degrees)", np.degrees(1))
@@ -25,6 +30,7 @@ class RunLog:
         self._errors = [Trails(["seconds", "errors"]) for _ in team.robots[1:]]
         self.events: list[tuple[str, str, str]] = []
         self.events_left_out = 0
+        self.seconds = 0.0
 
     def add(self, seconds: float, poses: np.ndarray, errors: np.ndarray) -> None:
         self.paths.add(poses)
@@ -32,6 +38,7 @@ class RunLog:
             self.add_errors(seconds, follower, own)
 
     def add_errors(self, seconds: float, follower: int, errors: np.ndarray) -> None:
+        self.seconds = max(self.seconds, seconds)
         self._errors[follower].add(np.array([(seconds, 0), errors]))
 
     def add_event(self, seconds: float, node: str, message: str) -> None:
@@ -47,7 +54,12 @@ class RunLog:
 
 
 def write_run_report(
-    path: Path, log: RunLog, verdict: str, how: str, scores: Mapping[str, Score]
+    path: Path,
+    log: RunLog,
+    verdict: str,
+    how: str,
+    scores: Mapping[str, Score],
+    contacts: int | None,
 ) -> None:
     """`how` says who measured."""
     task = log.team.task
@@ -59,6 +71,8 @@ def write_run_report(
         f"at a bearing of {task.formation.angle_deg:g} degrees. Everything here is {how}."
     )
     if scores:
+        touched = "" if contacts is None else f" Contacts with robots or walls: {contacts}."
+        page.text(f"It ran for {log.seconds:.1f} s.{touched}")
         page.table(*score_table(scores))
         page.figure(_plots(log), "Errors are positive when the leader is too far, or to the left.")
     if log.events:
@@ -69,7 +83,7 @@ def write_run_report(
     page.write(path)
 
 
-def _plots(log: RunLog) -> Any:
+def _plots(log: RunLog) -> "Figure":
     from matplotlib.figure import Figure
 
     names = log.team.robots
@@ -91,9 +105,23 @@ def _plots(log: RunLog) -> Any:
             panels[label].set(xlabel="seconds", ylabel=label)
     axes = panels["paths" if mapped else _ERRORS[0][0]]
     if mapped:
+        _draw_floor(axes, log.team)
         axes.plot(*log.team.task.course.path.points.T, color="0.85", linewidth=4, label="course")
         for index, name in enumerate(names):
             axes.plot(*np.transpose(paths[name]), color=robot_colour(index), label=name)
         axes.set(aspect="equal", adjustable="datalim", xlabel="x (m)", ylabel="y (m)")
     figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=7, frameon=False)
     return figure
+
+
+def _draw_floor(axes: "Axes", team: Team) -> None:
+    """Walls and obstacles, without widening the view beyond the robots' paths."""
+    from matplotlib.patches import Rectangle
+
+    walls = read_map(Path(team.map)).rectangles.tolist() if team.map else []
+    crates = [(crate.x, crate.y, 0, crate.size, crate.size) for crate in team.obstacles]
+    for x, y, yaw, length, width in *walls, *crates:
+        corner = x - length / 2, y - width / 2
+        angle = float(np.degrees(yaw))
+        shape = Rectangle(corner, length, width, angle=angle, rotation_point="center", color="0.4")
+        axes.add_artist(shape)

@@ -84,7 +84,8 @@ class KinematicWorld:
         self._rng = rng
         self._path = task.course.path
         self._robot_delay = 0 if practice else round(task.robot.delay / task.period)
-        self._leaders_stop = bool(self._path.stops) and not practice
+        stops = self._path.stops or task.leader_robot.max_reverse is not None
+        self._leaders_stop = bool(stops) and not practice
         self._practice = practice or Practice()
         self._plain: PlainView | None = None
         self._random: Renderer | None = None
@@ -116,7 +117,7 @@ class KinematicWorld:
         self._worlds[:] = np.zeros(1, _WORLD)
         self._worlds["along_path"] = self._rng.uniform(0, self._path.length, len(self._worlds))
         if self._leaders_stop:
-            self._worlds["along_path"] = 0
+            self._worlds["along_path"] *= not task.course.waypoints
             self._leaders = [
                 PathFollower(task.leader_robot, task.course, task.leader, rng)
                 for rng in self._rng.spawn(len(self._worlds))
@@ -153,7 +154,7 @@ class KinematicWorld:
         return {"worlds": self._worlds.view(np.uint8), "scenes": self._scenes.view(np.uint8)}
 
     def _drive_leaders(self) -> None:
-        """One at a time, since each pauses and turns on the spot in its own time."""
+        """One at a time, since each stops and turns on the spot in its own time."""
         task = self.task
         for leader, poses in zip(self._leaders, self._worlds["poses"], strict=True):
             command = leader.command(poses[LEADER], self._seconds) or STILL
@@ -176,6 +177,7 @@ class KinematicWorld:
         everyone = np.arange(len(worlds))
         slip = 1 - worlds["slip"][:, None] * self._rng.random((len(worlds), 2))
         real = slip * np.einsum("wij,wj->wi", worlds["wheel_gain"], commands[:, ::2])
+        real = self._within_acceleration(worlds["commands"][:, 0], real, seconds)
         worlds["commands"] = np.concatenate([real[:, None], worlds["commands"][:, :-1]], axis=1)
         side = commands[:, 1] * self.task.robot.sideways
         self._side_commands = np.column_stack([side, self._side_commands[:, :-1]])
@@ -192,6 +194,17 @@ class KinematicWorld:
         worlds["poses"][:, FOLLOWER] = pose
         worlds["velocity"] = velocity[:, ::2]
         self._side_speeds = velocity[:, 1]
+
+    def _within_acceleration(
+        self, last: np.ndarray, wanted: np.ndarray, seconds: np.ndarray
+    ) -> np.ndarray:
+        """As `RobotType.ramp`, for the speeds and turn rates (worlds, 2) of all worlds at once."""
+        robot = self.task.robot
+        limits = robot.max_acceleration or math.inf, robot.max_turn_acceleration or math.inf
+        each = np.abs(wanted - last) / limits
+        needed = each.max(axis=1) if robot.sideways else each.sum(axis=1)
+        ramped = last + (wanted - last) * (seconds / np.maximum(needed, seconds))[:, None]
+        return np.where((needed > seconds)[:, None], ramped, wanted)
 
     def _observe(self) -> Observation:
         worlds = self._worlds

@@ -20,6 +20,8 @@ from tandem.robots.robot_file import Named, shipped
 from tandem.settings import Settings
 from tandem.vision.camera import Camera
 
+Keep = Literal["place", "trail"]
+"""What a follower keeps to: the paper's gap and bearing, or the path that its leader drove."""
 LOST_REWARD = -10.0
 WIDEST_PRACTICE_DEG = 60
 """Further round, wheels can hardly move the leader's place sideways, so the DQN learns in line."""

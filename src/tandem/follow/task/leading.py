@@ -9,6 +9,8 @@ from tandem.follow.task.course import Course, Pace
 from tandem.robots.motion import STILL, Velocity, relative, wrap
 from tandem.robots.robot_type import RobotType
 
+REVERSE_SHARE = 0.6
+"""Of its `max_reverse`, which leaves a twin behind it some to spare."""
 SPOT_TURN_RATE = 0.6
 """rad/s, at a sharp corner."""
 HEADING_TOLERANCE = 0.03
@@ -33,6 +35,7 @@ class PathFollower:
         """Metres into the lap, and less than none just after a stop at the lap's end."""
         self._last_stop = -math.inf
         """Where it last stopped. It does not reverse past that."""
+        self._found_at = self._furthest = 0.0
         self._stopped_at: float | None = None
 
     def command(self, pose: np.ndarray, now: float) -> Velocity | None:
@@ -71,13 +74,20 @@ class PathFollower:
         nearest = int(np.argmin(away + self._settling * np.abs(turned)))
         if away[nearest] > self.max_offset:
             return None
-        found = float(distances[nearest])
+        found = self._found_at = self._furthest = float(distances[nearest])
         self._stopped_at = None
         ends = [stop.distance - self._path.length for stop in self._path.stops]
         ends += [stop.distance for stop in self._path.stops]
         self._last_stop = max((end + 1e-6 for end in ends if end < found), default=-math.inf)
         self._last_stop = self._last_stop if self._path.closed else max(self._last_stop, 0)
         return found
+
+    @property
+    def _reverse_limit(self) -> float:
+        """Some robots reverse only a little, and only over floor that they have just driven."""
+        if (most := self._robot.max_reverse) is None:
+            return self._last_stop
+        return max(self._last_stop, self._found_at, self._furthest - REVERSE_SHARE * most)
 
     def _next_stop(self) -> tuple[float, float, float] | None:
         if not (stops := self._path.stops):
@@ -93,7 +103,8 @@ class PathFollower:
         settling = self._settling
         along = self._along + float(relative(path.pose_at(self._along), pose)[0])
         self._along = along = min(max(along, self._last_stop), until)
-        if along >= until or (along <= self._last_stop and self._speed < 0):
+        self._furthest = max(self._furthest, along)
+        if along >= until or (along <= self._reverse_limit and self._speed < 0):
             return STILL
         here, next_to_it = path.pose_at(np.array([along, min(along + 1e-3, until)]))
         _, aside, turned = relative(here, pose)

@@ -4,6 +4,7 @@ import cmath
 import dataclasses
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from tandem.errors import TandemError
 from tandem.follow.task.course import LINE_WIDTH, Course
 from tandem.follow.task.definition import Task
 from tandem.follow.task.team import Lineup, Team
+from tandem.robots.occupancy import read_map
 from tandem.vision.arena import Anchor, Arena
-from tandem.worlds.scene import Existing, Overhead, Robot, Scene, Tape, markers_on
+from tandem.worlds.scene import Block, Existing, Obstacle, Overhead, Robot, Scene, Tape, markers_on
 
 MARKER_PIXELS = 21
 
@@ -54,10 +56,16 @@ def follow_scene(
         robots,
         path.middle,
         clear,
-        tapes=[Tape(path.points, width)],
+        tapes=[] if team.map else [Tape(path.points, width)],
         seed=seed,
         posters=posters,
+        map=read_map(Path(team.map)) if team.map else None,
+        obstacles=[
+            Obstacle(Block(np.array([crate.x, crate.y, 0]), (crate.size,) * 3), crate.appears)
+            for crate in team.obstacles
+        ],
     )
+    _check_start(team, scene)
     if not tracked:
         return scene
     arena = follow_arena(team)
@@ -66,6 +74,19 @@ def follow_scene(
     middle = np.array([path.middle.real, path.middle.imag, 0])
     overhead = Overhead(middle, side * (1 + 1j), max(side, 2.0), MARKER_PIXELS / smallest)
     return dataclasses.replace(scene, arena=arena, overhead=overhead)
+
+
+def _check_start(team: Team, scene: Scene) -> None:
+    if not scene.map:
+        return
+    known = scene.map.unknown_as_walls()
+    for name, robot in zip(team.robots, scene.robots, strict=True):
+        if known.clearance(robot.pose[None, :2])[0] <= robot.type.reach:
+            x, y, _ = robot.pose
+            raise TandemError(
+                f"{name} would start at ({x:.2f}, {y:.2f}), which is not free on {team.map}; the "
+                "leader starts at the first of course.waypoints, with its followers behind it"
+            )
 
 
 def _lined_up(lineup: Lineup, course: Course, start: float) -> tuple[np.ndarray, float]:

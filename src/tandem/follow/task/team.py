@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from tandem.follow.task.definition import Formation, Task
-from tandem.robots.robot_type import RobotType
+from tandem.follow.task.definition import Formation, Keep, Task
+from tandem.robots.robot_type import Length, RobotType
 from tandem.settings import Settings
 
 MAX_ROBOTS = 13
@@ -29,6 +29,17 @@ class Post(Settings):
     follows: str | None = None
     """By default, the robot before it."""
     task: Task | None = None
+    keep: Keep = "place"
+
+
+class Crate(Settings):
+    """A cube that is on no map, in a simulator."""
+
+    x: float = Field(ge=-1000, le=1000)
+    y: float = Field(ge=-1000, le=1000)
+    size: Length = 0.2
+    appears: float = Field(0.0, ge=0)
+    """Seconds into the run, or as soon after as no robot stands in its place."""
 
 
 class Team(Settings):
@@ -37,7 +48,11 @@ class Team(Settings):
     task: Task = Task()
     """The robots' types, the camera, the step period, the formation and the course."""
     posts: tuple[Post, ...] = ()
-    """Followers that have a task of their own, or do not follow the robot before them."""
+    """Followers that have a task of their own, keep to the trail, or do not follow the robot before
+    them."""
+    map: str | None = None
+    """The Nav2 map of the floor that they drive on."""
+    obstacles: tuple[Crate, ...] = ()
 
     @model_validator(mode="after")
     def _check_posts(self) -> Self:
@@ -74,6 +89,8 @@ class Lineup:
             self.names.index(follows.get(name) or before)
             for before, name in zip(self.names, self.names[1:], strict=False)
         ]
+        on_trail = {post.name for post in team.posts if post.keep == "trail"}
+        self.on_trail = [name in on_trail for name in self.names[1:]]
         radii = [robot.reach for robot in team.types]
         self._pairs = np.triu_indices(len(self.names), 1)
         self._contact_gaps = np.add.outer(radii, radii)[self._pairs]
@@ -83,6 +100,18 @@ class Lineup:
             index = self.names.index(follower) - 1
             self.ahead[index] = self.names.index(follows)
             self.formations[index] = self.formations[index].towards(goal)
+
+    def lines(self) -> dict[int, list[int]]:
+        """For each robot that heads a line, the robots that are straight behind it, in order."""
+        firsts = list(range(len(self.names)))
+        lines: dict[int, list[int]] = {}
+        for robot, (formation, ahead) in enumerate(
+            zip(self.formations, self.ahead, strict=True), 1
+        ):
+            if not formation.angle_deg:
+                firsts[robot] = firsts[ahead]
+                lines.setdefault(firsts[robot], []).append(robot)
+        return lines
 
     def errors(self, poses: np.ndarray) -> np.ndarray:
         """Each follower's."""

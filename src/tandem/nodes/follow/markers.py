@@ -3,6 +3,7 @@
 import functools
 import math
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from tandem.nodes.canvas import CanvasNode
 from tandem.nodes.follow.formations import track_formations
 from tandem.nodes.messages import pose_of
 from tandem.robots.motion import compose
+from tandem.robots.occupancy import read_map
 from tandem.scenarios.follow.parameters import TeamParameters
 from tandem.view.colours import robot_colour
 
@@ -50,6 +52,24 @@ class MarkersNode(CanvasNode[TeamParameters]):
             self._bodies.append([*body, trail])
             self.listen(PoseStamped, f"/{name}/pose", functools.partial(self._on_pose, index))
 
+    def scenery(self) -> list[Marker]:
+        given = self.settings
+        markers = [
+            drawing.solid(
+                "obstacles",
+                index,
+                Marker.CUBE,
+                np.array([crate.x, crate.y, 0]),
+                [crate.size] * 3,
+                drawing.GREY,
+            )
+            for index, crate in enumerate(given.obstacles)
+        ]
+        if given.map:
+            floor = read_map(Path(given.map))
+            markers.append(drawing.walls(floor.occupied, floor.resolution, floor.origin))
+        return markers
+
     def draw(self) -> list[Marker]:
         first = self.settings.robots[1]
         untracked = self.count_publishers(f"/{first}/formation") > self.count_publishers(
@@ -66,7 +86,8 @@ class MarkersNode(CanvasNode[TeamParameters]):
             body, arrow, trail = self._bodies[index]
             trail.points = [*self._trails[index], drawing.to_point(pose)]
             markers += [drawing.placed(body, pose), drawing.placed(arrow, pose), trail]
-            if index and self._lineup.ahead[index - 1] in self._poses:
+            in_place = index and not self._lineup.on_trail[index - 1]
+            if in_place and self._lineup.ahead[index - 1] in self._poses:
                 markers.append(drawing.placed(self._zone(index), pose))
         return markers
 

@@ -11,10 +11,12 @@ from rclpy.parameter import Parameter
 
 from tandem import settings
 from tandem.errors import TandemError
+from tandem.follow.control.loop import ONLY_IN_LINE
 from tandem.follow.control.states import Decision, FollowState
 from tandem.follow.fit import posted
-from tandem.follow.follower import control_loops
+from tandem.follow.follower import FIXED_FORMATION, control_loops
 from tandem.follow.policy import Policy
+from tandem.follow.task.scorecard import Driving
 from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.commands import Commander
@@ -22,16 +24,13 @@ from tandem.nodes.follow.camera import CameraFrames, StackFrames
 from tandem.nodes.follow.formations import TOPIC, to_formation
 from tandem.nodes.follow.frame_timing import FrameTiming
 from tandem.nodes.follow.reporter import FAILURE
-from tandem.nodes.messages import frame_of, to_header, to_pose
+from tandem.nodes.follow.sensors import SensorTopics
+from tandem.nodes.messages import to_header, to_pose
 from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.robots.motion import STILL
 from tandem.scenarios.follow.parameters import PolicyParameters
 from tandem.scenarios.result import Result
 from tandem.vision.frames import STACK
-
-FIXED_FORMATION = (
-    "a policy without sight keeps only the formation that it learned; use recipe robust"
-)
 
 
 class PolicyNode(TandemNode[PolicyParameters]):
@@ -52,7 +51,9 @@ class PolicyNode(TandemNode[PolicyParameters]):
                 f"{source}: calibration and compressed are for the node that reads the camera; "
                 "give them to preprocess, or add source:=camera"
             )
-        new_loop = control_loops(policy, self._task)
+        if given.robot:
+            self._task = self._task.model_copy(update={"robot": given.robot})
+        new_loop = control_loops(policy, self._task, given.keep)
         # The first call may compile and allocate, which no real frame should wait for.
         camera = policy.task.camera
         edge = np.zeros((STACK, camera.height, camera.width), np.uint8)
@@ -61,7 +62,12 @@ class PolicyNode(TandemNode[PolicyParameters]):
         self._loop = new_loop()
         self._command = STILL
         self._stamp: int | None = None
+        self._waiting_frames: tuple[Sequence[np.ndarray], int] | None = None
+        self._driving = Driving()
 
+        # In its place, a follower needs neither: the guard behind it heeds the scan.
+        sensors = self._loop.sensors if given.keep == "trail" else None
+        self._sensors = SensorTopics(self, self._task.robot, sensors, given.lockstep, self._answer)
         self._commander = Commander(self, given.twist)
         self._leader_poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
         self._formations = self.create_publisher(TransformStamped, TOPIC, LATCHED)
@@ -115,6 +121,8 @@ class PolicyNode(TandemNode[PolicyParameters]):
             if asked and not self._has_detector:
                 raise TandemError(FIXED_FORMATION)
             change = settings.parse(Change, {"at": 0, **asked}, name)
+            if change.angle_deg and self.settings.keep == "trail":
+                raise TandemError(ONLY_IN_LINE)
             self._task = posted(self._task, name, change.gap, change.angle_deg)
         except TandemError as error:
             return SetParametersResult(successful=False, reason=str(error))
@@ -134,21 +142,35 @@ class PolicyNode(TandemNode[PolicyParameters]):
                 raise TandemError(done.reason)
 
     def _on_frames(self, frames: Sequence[np.ndarray], stamp: int) -> None:
-        if not self._timing.admits(stamp):
+        if self._timing.admits(stamp):
+            self._waiting_frames = frames, stamp
+            self._answer()
+
+    def _answer(self) -> None:
+        """In lockstep a frame waits for its step's odometry and scan, so that runs repeat."""
+        if not self._waiting_frames:
             return
+        frames, stamp = self._waiting_frames
+        if self.settings.lockstep and not self._sensors.have_reached(stamp):
+            return
+        self._waiting_frames = None
         if stamp == self._stamp and self.settings.lockstep:  # the answer did not get through
             self._commander.send(self._command, stamp)
             return
         self._apply_due_changes()
-        decision = self._loop.step(frames, stamp, self._commander.held)
+        decision = self._loop.step(frames, stamp, self._commander.held or not self._commander.heard)
         self._command = decision.velocity
         self._stamp = stamp
         self._publish_formation(stamp)
         self._commander.send(self._command, stamp)
         if leader := decision.leader:  # its heading is unknown: face along the line of sight
             pose = to_pose(np.array([leader.place.real, leader.place.imag, leader.bearing]))
-            header = to_header(stamp, frame_of(self.get_namespace(), "base_link"))
+            header = to_header(stamp, self._sensors.base_frame)
             self._leader_poses.publish(PoseStamped(header=header, pose=pose))
+        self._driving.add_command(self._command, self._task.period)
+        self._driving.add_clearance(self._loop.clearance)
+        if (offset := self._loop.trail_offset) is not None:
+            self._driving.add_offset(offset)
         self._report(decision)
 
     def _publish_formation(self, stamp: int) -> None:
@@ -161,12 +183,13 @@ class PolicyNode(TandemNode[PolicyParameters]):
 
     def _report(self, decision: Decision) -> None:
         state = decision.state
-        values = {FAILURE: self._failure} if self._failure else {}
-        if state.blind:
+        values = {key: round(value, 3) for key, value in self._driving.figures().items()}
+        values |= {FAILURE: self._failure} if self._failure else {}
+        if state.is_fault:
             self.report(ERROR, state.value, standing=state.standing, **values)
         elif self._commander.held:
             self.report(WARN, "stopped: held by /stop", standing=True, **values)
-        elif state is not FollowState.FOLLOWING:
+        elif state not in (FollowState.FOLLOWING, FollowState.OUT_OF_VIEW):
             self.report(WARN, state.value, standing=state.standing, **values)
         elif self._loop.switching:
             message = f"following {self._follows} until it sees {self._told_to_follow}"

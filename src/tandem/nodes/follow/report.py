@@ -39,7 +39,14 @@ class ReportNode(TandemNode[ReportParameters]):
             if len(errors := self._reporter.log.errors(follower)[1]):
                 lost = self._lineup.formations[follower].lost(errors)
                 times = int((np.diff(lost, prepend=0) > 0).sum())
-                scores[name] = Score(**mean_errors(errors), lost=times)
+                said = self._reporter.followers_say.get(name, {})
+                driving = {key: said[key] for key in said.keys() & Score.model_fields.keys()}
+                figures = mean_errors(errors) | {
+                    "lost": times * (not self._lineup.on_trail[follower])
+                }
+                scores[name] = Score.model_validate(
+                    figures | {k: float(v) for k, v in driving.items()}
+                )
         self._reporter.write(Result(followers=scores))
 
     def outcome(self) -> Result:

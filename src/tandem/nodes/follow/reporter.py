@@ -29,7 +29,8 @@ class Reporter:
         self.log = RunLog(team)
         self.result = Result()
         self._began = time.time_ns()
-        self._failures: dict[str, str] = {}
+        self.followers_say: dict[str, dict[str, str]] = {}
+        """The latest values in the status of each one's policy node."""
         self._said: dict[str, str] = {}
         qos = QoSProfile(depth=200)
         self._states = node.create_inbox(DiagnosticArray, "/diagnostics", qos) if out else None
@@ -48,8 +49,11 @@ class Reporter:
             return
         for data, info in self._states.take():
             for status in self._states.read(data).status:
-                values = {value.key: value.value for value in status.values}
-                self._failures[status.name] = values.get(FAILURE, "")
+                if status.name.endswith("/follow_policy"):
+                    values = {value.key: value.value for value in status.values}
+                    self.followers_say.setdefault(status.hardware_id, {}).update(
+                        {FAILURE: ""} | values
+                    )
                 said = status.message * (status.level != OK)
                 if said != self._said.get(status.name, ""):
                     self._said[status.name] = said
@@ -60,11 +64,13 @@ class Reporter:
         if not (self._out and (result.followers or self.log.events)):  # or it never began
             return
         path = Path(self._out) / f"follow-{files.moment()}.html"
-        if failure := next(filter(None, self._failures.values()), None):
+        if failure := next(
+            filter(None, (own[FAILURE] for own in self.followers_say.values())), None
+        ):
             result = Result.joined([Result(success=False, reason=failure), result])
         verdict = ", as ".join(filter(None, [_VERDICTS[result.success], result.reason]))
         try:
-            write_run_report(path, self.log, verdict, self._how, result.followers)
+            write_run_report(path, self.log, verdict, self._how, result.followers, result.contacts)
         except TandemError as error:  # the run's result matters more than its picture
             self._node.get_logger().error(str(error))
         else:

@@ -43,7 +43,7 @@ class ScoreNode(TandemNode[ReportParameters]):
         """Where a simulator also judges the run, only `tracked` is left of this."""
         if not self._scored:
             return self._reporter.result
-        score = dict(self._score.result())
+        score = {key: value for key, value in self._score.result() if value is not None}
         if score["success"] and (self._scored < LEAST_SEEN * self._frames or not self._moved):
             score["success"] = None
         tracked = Tracked(**score, frames=self._frames, scored=self._scored)
@@ -65,7 +65,8 @@ class ScoreNode(TandemNode[ReportParameters]):
             self._start = self._start if self._scored else line[0, :2]
             self._moved |= math.dist(line[0, :2], self._start) > LEAST_MOTION
             self._scored += 1
-            self._reporter.log.add(self._reporter.seconds, line, self._score.add(line))
+            seconds = self._reporter.seconds
+            self._reporter.log.add(seconds, line, self._score.add(line, seconds))
 
     def _figures(self) -> dict[str, Any]:
         score = self._score.result()

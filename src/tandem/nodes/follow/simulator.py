@@ -22,6 +22,7 @@ from tandem.robots.motion import Velocity
 from tandem.scenarios.follow.parameters import SimulatorParameters
 from tandem.scenarios.result import Result
 from tandem.worlds.engines import make_simulator
+from tandem.worlds.simulator import WALL
 
 
 class SimulatorNode(SimulationNode[SimulatorParameters]):
@@ -36,6 +37,8 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self._convoy = Convoy(self._world, given)
         self._score = Scorecard(self._convoy.lineup)
         self._held_steps = 0
+        self._wall_contacts: list[str] = []
+        self._touching_walls: set[int] = set()
         track_formations(self, self._convoy.lineup)
         self._reporter = Reporter(self, given, given.out, "by the simulator's true state")
         self._infos = [to_camera_info(self._world.lens(robot)) for robot in range(1, len(names))]
@@ -67,10 +70,25 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
             self._held_steps += 1
         else:
             poses = self.poses()
-            errors = self._score.add(poses, bool(self._world.contacts()))
+            contacts = self._world.contacts()
+            errors = self._score.add(poses, seconds, bool(contacts))
+            self._add_driving(commands, {robot for other, robot in contacts if other == WALL})
             self._reporter.log.add(seconds, poses, errors)
         self._reporter.listen(seconds)
         return measured
+
+    def _add_driving(self, commands: Sequence[Velocity], touching_walls: set[int]) -> None:
+        period = self.settings.task.period
+        for robot in sorted(touching_walls - self._touching_walls):
+            name = self.settings.robots[robot]
+            self._wall_contacts.append(
+                f"{name} touched a wall or an obstacle at {self.steps * period:.1f} s"
+            )
+        self._touching_walls = touching_walls
+        each = zip(self._score.driving, commands[1:], self._world.clearances()[1:], strict=True)
+        for driving, command, clearance in each:
+            driving.add_command(command, period)
+            driving.add_clearance(clearance)
 
     def sense(self) -> None:
         if self._overhead:
@@ -86,7 +104,12 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
 
     def outcome(self) -> Result:
         scored = self.steps > self._held_steps
-        parts = [Result(**dict(self._score.result())) if scored else Result(success=False)]
+        score = {key: value for key, value in self._score.result() if value is not None}
+        parts = [Result(**score) if scored else Result(success=False)]
+        if "least_wall_gap_mm" in score or self._wall_contacts:
+            parts.append(Result(wall_contacts=len(self._wall_contacts)))
+        if self._wall_contacts:
+            parts.append(Result(reason=self._wall_contacts[0]))
         if self.held or self._held_steps > self.steps / 2:
             seconds = self._held_steps * self.settings.task.period
             reason = f"the robots were stopped for {seconds:g} s: {self.held or 'most of the run'}"

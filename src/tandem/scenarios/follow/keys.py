@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from tandem.follow import policy_file
 from tandem.follow.task.course import Route
-from tandem.follow.task.team import MAX_ROBOTS, Change
+from tandem.follow.task.definition import Keep
+from tandem.follow.task.team import MAX_ROBOTS, Change, Crate
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
 from tandem.scenarios.schema import Ignored, Robot, Scenario, TopicName
@@ -20,7 +21,7 @@ FINE_TUNING = {"steps": 6000, "learning_rate": 2e-4, "epsilon_start": 0.2, "epsi
 """For real robots: ten minutes, with few random moves, since each loss needs a person."""
 
 
-_PLACE_KEYS = ("follows", "gap", "angle_deg", "camera_yaw_deg", "policy", "changes")
+_PLACE_KEYS = ("follows", "gap", "angle_deg", "camera_yaw_deg", "policy", "changes", "keep")
 
 
 class FollowRobot(Robot):
@@ -32,6 +33,8 @@ class FollowRobot(Robot):
     camera_yaw_deg: float | None = None
     """How far its camera is turned to the left, if not as its policy was trained."""
     policy: str | None = None
+    """In place of the scenario's."""
+    keep: Keep | None = None
     """In place of the scenario's."""
     changes: tuple[Change, ...] = Field((), max_length=100)
     in_scene: Existing | None = None
@@ -98,6 +101,12 @@ class FollowScenario(Scenario):
     """What guides the leader. A real e-puck has a line unless told, and any other robot a hand."""
     course: Route | None = None
     """The leader's path and pace, if they are not those of the policy's task."""
+    keep: Keep | None = None
+    """By default a follower straight behind its leader keeps to the trail, if it is on a map, or
+    is real and has a lidar. Any other keeps its place."""
+    map: str | None = None
+    """A floor's map, as Nav2's map_server reads it. Tandem's simulators build its walls."""
+    obstacles: tuple[Crate, ...] = Field((), max_length=100)
     training: Training | None = None
     """If given, the follower is driven by the trainer."""
     tracker: Overhead | None = None
@@ -125,6 +134,11 @@ class FollowScenario(Scenario):
             raise ValueError(
                 "tracker.disturbance.dropped must be 0, since a simulated leader needs every pose"
             )
+        if self.training and (self.keep == "trail" or self.map or self.obstacles):
+            raise ValueError("training needs an open floor; leave out keep, map and obstacles")
+        steered = self.has_simulator and self.leader != "hand"
+        if self.map and steered and not (self.course and self.course.waypoints):
+            raise ValueError("on a map the leader needs course.waypoints, in metres in `map`")
         if self.real:
             self._check_hardware()
         return self
@@ -183,6 +197,8 @@ class FollowScenario(Scenario):
         found: dict[str, Any] = {"tracker": self.tracker.located(folder)} if self.tracker else {}
         if self.policy:
             found["policy"] = policy_file.located(self.policy, folder)
+        if self.map:
+            found["map"] = str(folder / Path(self.map).expanduser())
         for key in "robot", "leader_robot":
             if name := getattr(self, key):
                 found[key] = robot_file.located(name, folder)
@@ -207,6 +223,8 @@ class FollowScenario(Scenario):
                 yield Ignored(key, "when each follower has its own policy")
         for key in ("report", "out") if self.training else ():
             yield Ignored(key, "with training, whose report is in training.out")
+        if not self.has_simulator:
+            yield Ignored("obstacles", "except in Tandem's own simulators")
         if not self.report:
             yield Ignored("out", "without a report")
         if self.leader == "hand":

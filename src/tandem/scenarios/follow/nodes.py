@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tandem.follow.task.team import Lineup
 from tandem.scenarios.follow.keys import FollowRobot
 from tandem.scenarios.follow.parameters import (
     CameraParameters,
@@ -46,7 +47,8 @@ def follow_nodes(resolved: "ResolvedFollow", default_speed: float) -> list[NodeS
     elif reporting.out:
         specs.append(NodeSpec.of("follow_report", reporting))
     specs.append(NodeSpec.of("follow_markers", team).with_parameters(UNTIMED))
-    specs.append(NodeSpec("transforms", "", dict(team), launch_only=True))
+    cameras = {"robots": team.robots, "task": team.task, "posts": team.posts}
+    specs.append(NodeSpec("transforms", "", cameras, launch_only=True))
     return specs
 
 
@@ -77,6 +79,8 @@ def _follower(
             **dict(camera if follower.has_detector else CameraParameters(lockstep=camera.lockstep)),
             policy=follower.policy,
             source="camera" if follower.has_detector else "stack",
+            keep=follower.keep,
+            robot=resolved.team.types[resolved.team.robots.index(robot.name)],
             gap=robot.gap,
             angle_deg=robot.angle_deg,
             follows=follows,
@@ -111,6 +115,7 @@ def _leader(resolved: "ResolvedFollow") -> NodeSpec:
 
 
 def _simulator(resolved: "ResolvedFollow", default_speed: float, out: str | None) -> NodeSpec:
+    """It puts a lost follower back only on an open floor, and only into its place."""
     scenario = resolved.scenario
     given = simulation_parameters(scenario, 1.0 if resolved.guide == "hand" else default_speed)
     if not (given["speed"] or scenario.lockstep):
@@ -124,7 +129,7 @@ def _simulator(resolved: "ResolvedFollow", default_speed: float, out: str | None
         **dict(resolved.team),
         **given,
         lockstep=scenario.lockstep,
-        put_back=not scenario.training,
+        put_back=not (scenario.training or scenario.map or any(Lineup(resolved.team).on_trail)),
         tracked=scenario.tracker is not None,
         existing=in_scene if scenario.backend == "coppeliasim" else (),
         out=out,

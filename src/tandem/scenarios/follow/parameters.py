@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from tandem.follow.task.course import Course, Pace
-from tandem.follow.task.definition import Formation, Task
+from tandem.follow.task.definition import Formation, Keep, Task
 from tandem.follow.task.team import Change, Lineup, Team
 from tandem.robots.robot_file import Named, shipped
 from tandem.scenarios.schema import Robot
@@ -35,6 +35,10 @@ class PolicyParameters(CameraParameters):
     """A file, a run folder or a shipped name."""
     source: Literal["stack", "camera"] = "stack"
     """Take a preprocess node's grey camera/stack, or read camera/image_raw itself, in colour."""
+    keep: Keep = "place"
+    """The leader's gap and bearing, or its trail. That needs `odom`, and `scan` from a lidar."""
+    robot: Named | None = None
+    """A shipped type or a robot file, if its lidar or its limits are not those in the policy."""
     gap: float | None = None
     """Metres to the leader, centre to centre. It can be set during a run."""
     angle_deg: float | None = None

@@ -8,12 +8,13 @@ from typing import Any, Literal, Self
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import fit, policy_file
-from tandem.follow.task.definition import Task
+from tandem.follow.task.definition import Keep, Task
 from tandem.follow.task.scene import follow_arena, follow_scene
 from tandem.follow.task.team import Lineup, Post, Team
 from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
 from tandem.follow.trial import check_fit_for_hardware
+from tandem.robots.occupancy import read_map
 from tandem.robots.robot_file import read_robot, shipped
 from tandem.robots.robot_type import RobotType
 from tandem.scenarios.drivers import EpuckParameters
@@ -41,6 +42,7 @@ class FollowerPolicy:
     training: dict[str, Any] | None = None
     """The trainer's settings."""
     has_detector: bool = False
+    keep: Keep = "place"
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class ResolvedFollow(Resolved):
             _check_hardware(self)
         elif self.scenario.has_simulator:
             follow_scene(self.team, self.scenario.seed)
+        if self.team.map and not self.scenario.has_simulator:
+            read_map(Path(self.team.map))
         return self
 
     def nodes(self, default_speed: float) -> list[NodeSpec]:
@@ -139,14 +143,24 @@ def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
         policies.append(follower)
         tasks.append(task)
     posts = [
-        Post(name=member.name, follows=member.follows, task=None if task == tasks[0] else task)
-        for member, task in zip(followers, tasks, strict=True)
-        if member.follows or task != tasks[0]
+        Post(
+            name=member.name,
+            follows=member.follows,
+            task=None if task == tasks[0] else task,
+            keep=policy.keep,
+        )
+        for member, task, policy in zip(followers, tasks, policies, strict=True)
     ]
     first = tasks[0].on(scenario.course, "course") if scenario.course else tasks[0]
-    return ResolvedFollow(
-        scenario, Team(robots=tuple(types), task=first, posts=tuple(posts)), policies
+    first = first.model_copy(update={"leader_robot": leader.fitted(first.leader_robot)})
+    team = Team(
+        robots=tuple(types),
+        task=first,
+        posts=tuple(post for post in posts if post != Post(name=post.name)),
+        map=scenario.map and str(Path(scenario.map).absolute()),
+        obstacles=scenario.obstacles,
     )
+    return ResolvedFollow(scenario, team, policies)
 
 
 def _policy(
@@ -165,10 +179,29 @@ def _policy(
     learned = header.task
     # What a real camera sees is in its calibration, and in no preset.
     task = fit.on_robots(learned, name, robot, ahead, None if real else scenario.camera, real)
+    task = task.model_copy(update={"robot": member.fitted(task.robot)})
     task = later = fit.posted(task, source, member.gap, member.angle_deg, member.camera_yaw_deg)
     for change in member.changes:
         later = fit.posted(later, f"{source}: at {change.at:g} s", change.gap, change.angle_deg)
-    return FollowerPolicy(file, learned, has_detector=header.network is None), task
+    has_detector = header.network is None
+    keep = _keep(scenario, member, task, has_detector)
+    return FollowerPolicy(file, learned, has_detector=has_detector, keep=keep), task
+
+
+def _keep(scenario: FollowScenario, member: FollowRobot, task: Task, has_detector: bool) -> Keep:
+    in_line = not any([task.formation.angle_deg, *(one.angle_deg for one in member.changes)])
+    indoors = scenario.map or (scenario.real and task.robot.lidar)
+    keep = (
+        member.keep
+        or scenario.keep
+        or ("trail" if in_line and indoors and has_detector else "place")
+    )
+    if keep == "trail" and not (in_line and has_detector):
+        cause = "is not always straight behind" if has_detector else "has a policy without sight"
+        raise TandemError(
+            f"robots: {member.name} {cause}, so it cannot keep to the trail; give it `keep: place`"
+        )
+    return keep
 
 
 def _trainer(scenario: FollowScenario, training: Training) -> FollowerPolicy:

@@ -1,0 +1,225 @@
+"""Adapts the controller to driving along its leader's trail.
+
+The DQN knows how to follow a leader that is straight ahead, so it is shown the trail straightened
+out. Its gap error is the distance to the leader along the trail, less the gap. Its bearing error
+is the turn that would head the follower along the trail and back onto it, as in the Stanley
+controller (Hoffmann et al. 2007). The turn rate that the trail's bend needs is added to its action.
+
+Lengths here that have no unit are in the follower's radii, so that they suit any robot.
+"""
+
+import cmath
+import math
+
+import numpy as np
+
+from tandem.follow.control.detour import MARGIN, clearances, plan_detour
+from tandem.follow.control.history import CommandHistory
+from tandem.follow.control.sensors import Pose
+from tandem.follow.control.trail_mapper import SPACING, TrailMapper
+from tandem.follow.perception.detector import Detection
+from tandem.follow.task.definition import Task
+from tandem.follow.task.trail import Curve, Projection
+from tandem.robots.motion import Velocity
+
+SHORT_TRAIL = 0.3
+"""With less than so many gaps of trail left, it drives on towards a tentative detection."""
+SMOOTHING = 0.5
+"""The standard deviation by which the trail is smoothed. It cuts a right angle by 0.4 of that."""
+REJOIN_DISTANCE = 1.5
+"""The distance over which an offset from the trail dies away."""
+SCAN_AHEAD, PLAN_AHEAD = 5.0, 8.0
+"""How far along the trail it looks for obstacles, and plans round them."""
+LEADER_ZONE = 1.4
+"""What the scan shows within so many of the leader's radii from it is the leader."""
+GAP_RANGE, HEADING_RANGE = 0.12, 0.25
+"""The errors that the DQN is shown, as a share of the gap and in radians. Its actions are smaller
+than most robots can do, so the rest of an error adds to its action in proportion."""
+SPEED_GAIN, TURN_GAIN = 1.0, 2.0
+"""Those proportions, in 1/s."""
+TOP_TURN_RATE = 1.2
+WIDEST_DRIVING = math.radians(35)
+"""With its heading further out than this, it turns on the spot."""
+BRAKING = 0.3
+"""m/s², before a bend and before the trail's end."""
+STRAIGHT = math.radians(15)
+"""It reverses only while its leader is this nearly straight ahead."""
+
+
+class TrailAdapter:
+    """For each frame: `locate`, `see` or `miss`, `plan`, and then the DQN's part."""
+
+    def __init__(self, task: Task, trained_goal: complex, history: CommandHistory) -> None:
+        self._task = task
+        self._trained_goal = trained_goal
+        self._history = history
+        self._radius = task.robot.reach
+        self._latency = (task.delay_steps + 0.5) * task.period + task.motor_lag
+        self._pose = Pose(0j, 0.0)
+        self._mapper: TrailMapper | None = None
+        self._unseen_travel = 0.0
+        """How far the leader is taken to have driven since its last good detection."""
+        self._along = 0.0
+        """How far along the trail the follower is."""
+        self._detour: Curve | None = None
+        self._gap_error = self._heading_error = self._curvature = self._speed_limit = 0.0
+        self._may_reverse = False
+        self.offset = 0.0
+        """Metres to the left of the trail."""
+        self.arrived = False
+        """Whether the follower is at the trail's end."""
+
+    @property
+    def on_detour(self) -> bool:
+        return self._detour is not None
+
+    def forget(self) -> None:
+        self._mapper = self._detour = None
+
+    def locate(self, pose: Pose, seconds: float) -> bool:
+        """Take the follower's odometry. False if that has jumped, so that the trail is lost."""
+        robot = self._task.robot
+        way = abs(pose.position - self._pose.position)
+        turn = abs(math.remainder(pose.heading - self._pose.heading, math.tau))
+        self._pose = pose
+        if (
+            way > self._radius + 2 * robot.max_speed * seconds
+            or turn > 0.5 + 2 * robot.max_turn_rate * seconds
+        ):
+            self.forget()
+        return self._mapper is not None
+
+    def see(self, leader: Detection) -> bool:
+        """Returns whether the detection was good enough to join the trail."""
+        if not self._mapper:
+            self._mapper = TrailMapper(self._task, self._pose, leader)
+            self._along = leader.gap
+        elif not self._mapper.add(self._pose, leader):
+            return False
+        self._unseen_travel = 0.0
+        return True
+
+    def miss(self) -> None:
+        if self._mapper:
+            self._mapper.miss()
+
+    def assume_travel(self, metres: float) -> None:
+        self._unseen_travel += metres
+
+    def plan(self, gap: float, scan: np.ndarray | None) -> bool:
+        """Find the errors from the trail, or from a detour. False if the way is blocked."""
+        mapper = self._mapper
+        assert mapper
+        self._along -= mapper.trail.trim(self._along - gap)
+        pose = self._pose_after_delay()
+        points = [*mapper.trail.points, mapper.trail.end]
+        trail, on_trail = self._project(points, pose)
+        remaining = trail.length - on_trail.along
+        self._gap_error = remaining + trail.beyond_end(mapper.leader) + self._unseen_travel - gap
+        if scan is None or remaining < SMOOTHING * self._radius:
+            self._detour = None
+        elif not self._avoid(trail, on_trail, self._others(scan, mapper.leader)):
+            return False
+        if mapper.tentative is not None and remaining < SHORT_TRAIL * gap and not self._detour:
+            trail, on_trail = self._project([*points, mapper.tentative], pose)
+            remaining = trail.length - on_trail.along
+            self._gap_error = min(self._gap_error, remaining - SHORT_TRAIL * gap)
+        self._along, self.offset = on_trail
+        self.arrived = remaining < SMOOTHING * self._radius
+        route = self._detour or trail
+        self._steer(route, route.project(pose.position) if self._detour else on_trail, pose)
+        bearing = cmath.phase(complex(pose.to_robot(mapper.leader)))
+        self._may_reverse = abs(bearing) < STRAIGHT and not (self._detour or self._unseen_travel)
+        return True
+
+    def as_trained(self) -> complex:
+        """Where the DQN is told that the leader is."""
+        gap_error, _ = self._split_gap_error()
+        heading_error, _ = _split(self._heading_error, HEADING_RANGE)
+        return self._trained_goal + complex(gap_error, abs(self._trained_goal) * heading_error)
+
+    def to_command(self, speed: float, turn: float) -> Velocity:
+        """What to tell the robot, for the DQN's action."""
+        point_velocity = speed + 1j * turn * self._trained_goal
+        forward = point_velocity.real + SPEED_GAIN * self._split_gap_error()[1]
+        forward = min(max(forward, -self._speed_limit * self._may_reverse), self._speed_limit)
+        own_turn = point_velocity.imag / abs(self._trained_goal) + forward * self._curvature
+        gain = TURN_GAIN / (1 + self._task.robot.delay)
+        own_turn += gain * _split(self._heading_error, HEADING_RANGE)[1]
+        own_turn = min(max(own_turn, -TOP_TURN_RATE), TOP_TURN_RATE)
+        return self._task.robot.limit(Velocity(forward, 0.0, own_turn))
+
+    def to_action(self, command: Velocity) -> tuple[float, float]:
+        """The action that would have moved the follower so, on a straight trail."""
+        across = (command.turn - command.forward * self._curvature) * abs(self._trained_goal)
+        turn = across / self._trained_goal.real
+        return command.forward + turn * self._trained_goal.imag, turn
+
+    def _split_gap_error(self) -> tuple[float, float]:
+        return _split(self._gap_error, GAP_RANGE * abs(self._trained_goal))
+
+    def _pose_after_delay(self) -> Pose:
+        pose = self._pose
+        for command in self._history.queued:
+            forward, left, turn = np.multiply(command, self._task.period).tolist()
+            step = complex(forward, left) * cmath.rect(1, turn / 2)
+            pose = Pose(complex(pose.to_odom(step)), pose.heading + turn)
+        return pose
+
+    def _project(self, points: list[complex], pose: Pose) -> tuple[Curve, Projection]:
+        trail = Curve(points).smoothed(SMOOTHING * self._radius)
+        window = 2 * self._radius
+        return trail, trail.project(pose.position, self._along - window, self._along + window)
+
+    def _others(self, scan: np.ndarray, leader: complex) -> np.ndarray:
+        """The scan in the odometry's frame, without the leader."""
+        points = self._pose.to_odom(scan)
+        return points[np.abs(points - leader) > LEADER_ZONE * self._task.leader_robot.reach]
+
+    def _avoid(self, trail: Curve, on_trail: Projection, others: np.ndarray) -> bool:
+        """Begin, renew or end a detour. False if there is no room for one."""
+        radius = self._radius
+        rejoined = not self._detour or abs(on_trail.left) < SPACING * radius
+        if rejoined and self._is_clear(trail, on_trail.along, others, MARGIN):
+            self._detour = None
+            return True
+        if detour := self._detour:
+            along = detour.project(self._pose.position).along
+            usable = detour.length - along > min(2 * radius, trail.length - on_trail.along - radius)
+            # A smaller margin, or the scan's noise would have it plan again at every step.
+            if usable and self._is_clear(detour, along, others, 0.7 * MARGIN):
+                return True
+        length = min(PLAN_AHEAD * radius, trail.length - on_trail.along)
+        planned = plan_detour(trail, on_trail, length, others, radius, self._detour)
+        self._detour = planned and planned.smoothed(SMOOTHING * radius)
+        return planned is not None
+
+    def _is_clear(self, route: Curve, along: float, obstacles: np.ndarray, margin: float) -> bool:
+        ahead = along + self._radius * np.arange(0, SCAN_AHEAD, SPACING)
+        return bool(clearances(route.point_at(ahead), obstacles, self._radius).min() > margin)
+
+    def _steer(self, route: Curve, on_route: Projection, pose: Pose) -> None:
+        robot = self._task.robot
+        speed = self._history.last.forward
+        # Reversing, the turn that leads back to the trail is the other way. At rest there is none.
+        direction = min(max(speed / (0.15 * self._task.max_speed), -1), 1)
+        rejoin = -direction * math.atan(on_route.left / (REJOIN_DISTANCE * self._radius))
+        wanted = float(route.heading_at(on_route.along)) + rejoin
+        self._heading_error = math.remainder(wanted - pose.heading, math.tau)
+        span = SMOOTHING * self._radius
+        soon = on_route.along + speed * self._latency
+        self._curvature = float(route.curvature_at(soon, span))
+
+        ahead = self._radius * np.arange(0, SCAN_AHEAD, SPACING)
+        bends = np.abs(route.curvature_at(soon + ahead, span))
+        in_bends = 1 / (1 / robot.max_speed + bends / min(robot.max_turn_rate, TOP_TURN_RATE))
+        in_bends[soon + ahead >= route.length] = 0
+        braking = min(BRAKING, robot.max_acceleration or math.inf)
+        limit = float(np.sqrt(in_bends**2 + 2 * braking * ahead).min())
+        self._speed_limit = limit * max(1 - (self._heading_error / WIDEST_DRIVING) ** 2, 0)
+
+
+def _split(error: float, limit: float) -> tuple[float, float]:
+    """The part of an error that is within the limit, and the rest."""
+    within = min(max(error, -limit), limit)
+    return within, error - within
