@@ -32,6 +32,12 @@ class TurtleBot(RosRobot):
         self._scans = self.node.create_publisher(LaserScan, "scan", qos_profile_sensor_data)
         self.node.create_timer(self.SCAN_PERIOD, self._scan)
 
+    def _walls(self, eye, rays):
+        return np.minimum(
+            np.abs((ROOM * np.sign(rays.real) - eye.real) / rays.real),
+            np.abs((ROOM * np.sign(rays.imag) - eye.imag) / rays.imag),
+        )
+
     def _scan(self):
         if not self.scanning:
             return
@@ -39,10 +45,7 @@ class TurtleBot(RosRobot):
         eye = complex(x, y) + self.LIDAR_AHEAD * np.exp(1j * yaw)
         rays = np.exp(1j * (yaw + self.LIDAR_YAW + self.FIRST_BEAM + np.radians(np.arange(360))))
         with np.errstate(divide="ignore", invalid="ignore"):
-            ranges = np.minimum(
-                np.abs((ROOM * np.sign(rays.real) - eye.real) / rays.real),
-                np.abs((ROOM * np.sign(rays.imag) - eye.imag) / rays.imag),
-            )
+            ranges = self._walls(eye, rays)
             for disc_x, disc_y, radius in self.discs():
                 centre = (complex(disc_x, disc_y) - eye) / rays
                 hit = centre.real - np.sqrt(radius**2 - centre.imag**2)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tandem.cli import doctor, drive, follow, plan, run, stop, sweep, view
+from tandem.cli import building, doctor, drive, follow, plan, run, stop, sweep, view
 from tandem.cli.lab import calibrate, markers, track
 from tandem.errors import TandemError
 from tandem.util import extras
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(follow.app, name="follow")
+plan.app.command()(building.building)
 app.add_typer(plan.app, name="plan")
 app.add_typer(sweep.app, name="sweep")
 app.command()(run.run)

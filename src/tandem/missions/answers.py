@@ -21,7 +21,7 @@ def fault(method: Callable[..., object], what: str) -> TandemError:
     return TandemError(f"{code.co_filename}, line {code.co_firstlineno}: {code.co_name} {what}")
 
 
-def slip(task: object, what: str) -> TandemError:
+def class_fault(task: object, what: str) -> TandemError:
     """A fault that lies in none of the task's methods."""
     line = inspect.getsourcelines(type(task))[1]
     return TandemError(f"{inspect.getfile(type(task))}, line {line}: {what}")

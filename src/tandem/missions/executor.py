@@ -12,6 +12,8 @@ class Outcome(Enum):
     ARRIVED = "arrived"
     BLOCKED = "blocked"
     """There was no way there."""
+    STUCK = "stuck"
+    """The robot does not do as it is told."""
 
 
 class Executor(Protocol[Goal]):

@@ -1,10 +1,11 @@
 """A team task from the rules for one robot. Its Dec-POMDP follows from them."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from tandem.plan.grids import MOVES, Cell
 from tandem.plan.grids.task_problem import TaskProblem
 from tandem.plan.grids.task_tables import TaskTables
 from tandem.plan.model import check_names
-from tandem.plan.problem import Names
+from tandem.plan.policy import TeamPolicy
+from tandem.plan.problem import Ints, Names
 
-USUAL_PLACES = 4
+DEFAULT_PLACES = 4
 """If a map marks none, so many are taken, far from the robots and each other."""
 MAX_FACTS = 2_000
 MAX_RULES = 5_000_000
@@ -30,10 +32,19 @@ class GridTask(TeamTask):
 
     In a step each robot in turn does its action, the robots move, the facts drift, and each robot
     senses. Once `achieved`, nothing changes or pays.
+
+    In a building, a cell is the name of a place, and `reward` is paid each second.
     """
 
     observations: ClassVar[Names] = ()
     discount: ClassVar[float] = 1.0
+    job_seconds: ClassVar[float] = 2.0
+    """How long a job takes in a building."""
+    drift_seconds: ClassVar[float] = 1.0
+    """In a building the facts drift at random times, on average so many seconds apart."""
+    independent_places: ClassVar[bool] = False
+    """Each place has facts of its own, and the rewards add up. In a building the rules are then
+    asked about one place at a time, so their combinations set no limit."""
 
     @abstractmethod
     def sense(self, facts: Facts, cell: Cell) -> str | Chances:
@@ -55,23 +66,27 @@ class GridTask(TeamTask):
         return False
 
     @cached_property
-    def places(self) -> tuple[Cell, ...]:
-        return self.layout.places or self.layout.far_cells(USUAL_PLACES)
+    def places(self) -> tuple[Any, ...]:
+        return self.layout.places or self.layout.far_cells(DEFAULT_PLACES)
 
     @cached_property
     def problem(self) -> TaskProblem:
         if self.props:
             raise TandemError(f"the map has a box, and {self.name} has none; take out the B")
         actions = (*MOVES, *self.jobs)
-        for key, names in ("jobs", actions), ("observations", self.observations):
-            try:
-                check_names(names if isinstance(getattr(self, key), tuple | list) else ())
-            except TandemError as error:
-                raise answers.slip(self, f"{key}: {error}, in a tuple") from error
-        with answers.blamed(self):
-            rules = self._rules(actions)
+        tables = self.tabulate(self.layout.cells, actions)
         known = tuple(self.observations)
-        return TaskProblem(self.name, self.layout, actions, known, rules, self.discount)
+        return TaskProblem(self.name, self.layout, actions, known, tables, self.discount)
+
+    @property
+    def endless(self) -> bool:
+        return type(self).horizon == "inf"
+
+    def at_places(self, names: Sequence[str]) -> Self:
+        """The same task, at a building's places."""
+        task = copy.copy(self)
+        task.places = tuple(names)
+        return task
 
     def observe(self, now: Situation, robot: int) -> str | Chances:
         return self.sense(now.facts, now.cells[robot])
@@ -89,16 +104,26 @@ class GridTask(TeamTask):
         [done], _ = self.problem.done(before, *self._indices(now, actions))
         return {rules.facts[to]: rules.drift[done, to] for to in rules.drift[done].nonzero()[0]}
 
-    def chance(self, policy: Any, horizon: int) -> float:
+    def chance(self, policy: TeamPolicy, horizon: int) -> float | None:
+        if policy.has_networks:
+            return None
         return self.problem.chance_of_goal(policy.arrays(self.problem), horizon)
 
-    def _indices(self, now: Situation, actions: Sequence[str]) -> tuple[Any, Any]:
+    def _indices(self, now: Situation, actions: Sequence[str]) -> tuple[Ints, Ints]:
         cells = np.array([[*map(self.layout.index, now.cells)]]).T
         return cells, np.array([[*map(self.problem.own_actions.index, actions)]]).T
 
-    def _rules(self, actions: Names) -> TaskTables:
+    def tabulate(self, cells: Sequence[Hashable], actions: Names) -> TaskTables:
         """Ask the rules about every cell and action, for all the facts that they lead to."""
-        cells, first = self.layout.cells, answers.chances(self.begin)
+        for key, names in ("jobs", actions), ("observations", self.observations):
+            try:
+                check_names(names if isinstance(getattr(self, key), tuple | list) else ())
+            except TandemError as error:
+                raise answers.class_fault(self, f"{key}: {error}, in a tuple") from error
+        with answers.blamed(self):
+            return self._tables(cells, actions)
+
+    def _tables(self, cells: Sequence[Any], actions: Names) -> TaskTables:
         facts: list[Facts] = []
         index: dict[Facts, int] = {}
 
@@ -110,19 +135,21 @@ class GridTask(TeamTask):
                 limits.stop_past(len(facts) * len(cells) * len(actions), MAX_RULES, "rules")
             return index[one]
 
+        first = answers.chances(self.begin)
         for one in first | answers.chances(self.truth):
             numbered(one)
-        after, pays, senses, drifts, upkeep, goals = [], [], [], [], [], []
+        after, action_rewards, senses, drifts, step_rewards, goals = [], [], [], [], [], []
         for now in facts:  # the list grows meanwhile
-            goals.append(over := bool(self.achieved(now)))
+            over = bool(self.achieved(now))
+            goals.append(over)
             done = [(now, 0) if over else self._do(now, c, a) for c in cells for a in actions]
             after.append([numbered(one) for one, _ in done])
-            pays.append([pay for _, pay in done])
+            action_rewards.append([reward for _, reward in done])
             later = {now: 1.0} if over else answers.chances(self.drift, now)
             drifts.append({numbered(one): chance for one, chance in later.items()})
-            upkeep.append(0.0 if over else self.reward(now))
-            if not answers.is_number(upkeep[-1]):
-                raise answers.fault(self.reward, f"gave {upkeep[-1]!r}; give a number")
+            step_rewards.append(0.0 if over else self.reward(now))
+            if not answers.is_number(step_rewards[-1]):
+                raise answers.fault(self.reward, f"gave {step_rewards[-1]!r}; give a number")
             for cell in cells:
                 seen = answers.chances(self.sense, now, cell, observations=self.observations)
                 senses.append([seen.get(name, 0.0) for name in self.observations])
@@ -134,8 +161,8 @@ class GridTask(TeamTask):
             facts=tuple(facts),
             start=np.array([first.get(one, 0.0) for one in facts]),
             after=np.reshape(after, shape),
-            action_reward=np.reshape(pays, shape).astype(float),
-            step_reward=np.array(upkeep, float),
+            action_reward=np.reshape(action_rewards, shape).astype(float),
+            step_reward=np.array(step_rewards, float),
             drift=drift,
             sense=np.reshape(senses, shape),
             goal=np.array(goals),

@@ -191,7 +191,8 @@ class Navigator(ABC):
 
     def _read_sensors(self, observations: Mapping[str, Names]) -> Generator[None, None, list[str]]:
         """A new reading from each robot in `observations`, which lists those that it may give."""
-        readings, topic = self._readings, self.mission.sensor
+        readings = self._readings
+        topic = self.mission.sensor
         for name in observations:
             readings.pop(name, None)
         yield from self.clock.wait(SENSOR_TIMEOUT, lambda: readings.keys() >= observations.keys())

@@ -4,23 +4,36 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.missions import answers
 from tandem.plan.grids import MOVES, Cell, GridSettings, Layout, parse_map
+from tandem.plan.policy import TeamPolicy
 from tandem.plan.problem import Names, Problem
 
 BOX = "box"
 """The name of the prop that a map draws as B."""
+MAX_NAME = 60
 Horizon = int | Literal["inf"]
 Facts = Any
 """What is true besides where things stand, such as where a target lies. Any hashable value."""
 Chances = Mapping[Any, float]
 """Where one is asked for, a value that is certain will do."""
+
+
+def _place_name(given: object) -> str:
+    name = str(given).strip() if isinstance(given, str | int) else ""
+    if not (0 < len(name) <= MAX_NAME and name.isprintable()):
+        raise ValueError(f"{given!r} cannot name a place; use 1 to {MAX_NAME} printable characters")
+    return name
+
+
+PlaceName = Annotated[str, BeforeValidator(_place_name)]
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,7 @@ class TeamTask(ABC):
         for action in actions:
             if action not in (known := (*MOVES, *self.jobs)):
                 hint = suggest(action, known)
-                raise answers.slip(
+                raise answers.class_fault(
                     self, f"the action '{action}' is neither a move nor a job; {hint}"
                 )
         ways = [action if action in MOVES else "stay" for action in actions]
@@ -90,8 +103,8 @@ class TeamTask(ABC):
         """The facts at the start of this run, where more is known of them than the team knows."""
         return self.begin()
 
-    def labels(self, facts: Facts) -> Mapping[Cell, str]:
-        """Words for pictures."""
+    def labels(self, facts: Facts) -> Mapping[Any, str]:
+        """Words for pictures, by the cell or the place."""
         return {}
 
     @cached_property
@@ -138,6 +151,6 @@ class TeamTask(ABC):
         """To solve in turn, until a policy works on the floor. `roomy` cells hold the `crowd`."""
         yield self.problem
 
-    def chance(self, policy: Any, horizon: int) -> float | None:
-        """How likely a `TeamPolicy` is to reach the goal, if the problem can tell."""
+    def chance(self, policy: TeamPolicy, horizon: int) -> float | None:
+        """How likely it is to reach the goal, if the problem can tell."""
         return None

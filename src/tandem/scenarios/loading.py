@@ -6,21 +6,20 @@ from typing import Any
 
 from tandem import settings
 from tandem.errors import TandemError, suggest
-from tandem.missions.tasks import SHIPPED as GRID_TASKS
+from tandem.missions.tasks import SHIPPED as MISSION_TASKS
 from tandem.scenarios.follow.keys import FollowScenario
 from tandem.scenarios.follow.resolved import resolve_follow
 from tandem.scenarios.ignored import check_effect
+from tandem.scenarios.mission.building import MAP_SUFFIXES, BuildingScenario, ResolvedBuilding
+from tandem.scenarios.mission.grid import ResolvedGrid
 from tandem.scenarios.mission.keys import GridScenario
-from tandem.scenarios.mission.resolved import ResolvedMission
 from tandem.scenarios.resolved import Resolved
 from tandem.util.user_code import UserCode
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
-AnyScenario = FollowScenario | GridScenario
-TASKS: dict[str, type[AnyScenario]] = {
-    "follow": FollowScenario,
-    **dict.fromkeys(GRID_TASKS, GridScenario),
-}
+AnyScenario = FollowScenario | GridScenario | BuildingScenario
+TASKS = "follow", *MISSION_TASKS
+BUILDING_KEYS = {"places", "pose", "drive"}
 
 
 def load_scenario(name: str, changes: Mapping[str, Any]) -> AnyScenario:
@@ -41,16 +40,24 @@ def load_scenario(name: str, changes: Mapping[str, Any]) -> AnyScenario:
         found = f"is '{task}'" if task else "is missing"
         raise TandemError(f"{path}: task {found}; give FILE.py:NAME, or {suggest(task, TASKS)}")
     # A fault of the file's own is told apart from one in the options.
-    model = TASKS.get(task, GridScenario)
-    stored = settings.parse(model, given, path).located(folder)
+    stored = settings.parse(_model_for(task, given), given, path).located(folder)
     merged = settings.merge(stored.model_dump(exclude_unset=True), changes)
-    scenario = settings.parse(model, merged, f"{name}, with the options given")
+    scenario = settings.parse(_model_for(task, merged), merged, f"{name}, with the options given")
     check_effect(stored, scenario, path)
     return scenario.named(path.stem)
+
+
+def _model_for(task: str, keys: Mapping[str, Any]) -> type[AnyScenario]:
+    if task == "follow":
+        return FollowScenario
+    nav2_map = Path(str(keys.get("map"))).suffix.lower() in MAP_SUFFIXES
+    return BuildingScenario if nav2_map or keys.keys() & BUILDING_KEYS else GridScenario
 
 
 def resolve(scenario: AnyScenario) -> Resolved:
     """Look up which robots take part, by the policies' headers or the map."""
     if isinstance(scenario, FollowScenario):
         return resolve_follow(scenario)
-    return ResolvedMission(scenario, scenario.mission)
+    if isinstance(scenario, BuildingScenario):
+        return ResolvedBuilding.of(scenario)
+    return ResolvedGrid(scenario, scenario.mission)

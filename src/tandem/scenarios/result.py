@@ -44,6 +44,14 @@ class Result(BaseModel):
     least_gap_mm: float | None = None
     least_wall_gap_mm: float | None = None
 
+    value: float | None = None
+    """Of a mission in a building: the sum of this run's rewards."""
+    plan_value: float | None = None
+    plan_success: float | None = None
+    failed: dict[str, str] = {}
+    """Why each robot that could not go on could not."""
+    uncovered: list[str] = []
+
     policy: Path | None = None
     resumed_from_step: int | None = None
     report: Path | None = None

@@ -161,7 +161,8 @@ class CellMoves:
 
     def _push(self, push: Push) -> Commands:
         """Push a prop abreast into its next cells. Then back off into those that it left."""
-        team, floor = self._team, self._site.floor
+        team = self._team
+        floor = self._site.floor
         way = (floor.middle(push.after) - floor.middle(push.before)) / floor.cell
         yaw = cmath.phase(way)
         team.check_prop(push.prop, push.before)
@@ -174,7 +175,8 @@ class CellMoves:
         team.check_prop(push.prop, push.after)
         self._props[push.prop] = push.after
 
-        poses, ends = team.poses(), list(self._points)
+        poses = team.poses()
+        ends = list(self._points)
         for robot in push.pushers:
             ends[robot] += way * floor.cell
         legs = tuple(Leg(robot, poses[robot].point, ends[robot]) for robot in push.pushers)
@@ -213,7 +215,8 @@ class CellMoves:
                 )
             velocities = list(self._still)
             for robot in push.pushers:
-                pose, start = poses[robot], self._points[robot]
+                pose = poses[robot]
+                start = self._points[robot]
                 team.check_path(robot, pose, start, start + way * (finish - progress(start)))
                 # The one ahead slows down, but never so far that it stops pushing.
                 lead = (progress(pose.point) - mean) / site.scale
@@ -230,7 +233,8 @@ class CellMoves:
         facing: float | None = None,
     ) -> Commands:
         """Drive each leg as soon as those in its way are done, and then turn to `yaws`."""
-        team, body = self._team, self._site.body
+        team = self._team
+        body = self._site.body
         unfinished = {index: set(plan.waits_for(index)) for index in range(len(plan.legs))}
         turning = set(yaws)
         speed = min(speed, body.max_speed)

@@ -2,24 +2,20 @@
 
 import dataclasses
 import math
-import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from tandem.errors import TandemError
 from tandem.missions import answers
 from tandem.missions.grid.episode import Episode
 from tandem.missions.grid.site import MAX_CELL, GridMission, Site
+from tandem.missions.progress import announced
 from tandem.missions.task import Horizon
 from tandem.plan.policy import Controller, TeamPolicy, read_policy
 from tandem.plan.problem import Problem
 from tandem.plan.progress import INTERRUPTED
 from tandem.plan.solving import solve
 
-QUIET_SECONDS, PROGRESS_SECONDS = 1.0, 10.0
 ENDLESS_DRY_RUN_STEPS = 200
 ENDLESS_DISCOUNT = 0.95
 """For a problem that has none of its own."""
@@ -145,34 +141,16 @@ def dry_run(site: Site, policy: TeamPolicy, horizon: int | None, seed: int) -> D
 
 
 def _solutions(site: Site, horizon: int | None) -> Iterator[TeamPolicy]:
-    task, traffic = site.task, site.traffic()
+    task = site.task
+    traffic = site.traffic()
     with answers.blamed(task):
         problems = list(task.problems(lambda cell: traffic.holds(cell, task.crowd)))
     return (_solve(problem, horizon) for problem in problems)
 
 
-@contextmanager
-def _telling(what: str) -> Iterator[None]:
-    """Say on standard error what is going on, in a log as on a terminal, while it lasts."""
-    finished = threading.Event()
-
-    def tell() -> None:
-        began = time.monotonic()
-        if not finished.wait(QUIET_SECONDS):
-            print(f"{what}.", file=sys.stderr)
-        while not finished.wait(PROGRESS_SECONDS):
-            print(f"Still planning, after {time.monotonic() - began:.0f} s.", file=sys.stderr)
-
-    threading.Thread(target=tell, daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()
-
-
 def _solve(problem: Problem, horizon: int | None) -> TeamPolicy:
     endless = None if horizon or problem.discount < 1 else ENDLESS_DISCOUNT
-    with _telling(f"Planning {problem.name}. The first run also compiles, for up to a minute"):
+    with announced(f"Planning {problem.name}. The first run also compiles, for up to a minute"):
         solution = solve(problem, horizon, endless, repeatable=True)
     if solution.stopped == INTERRUPTED:  # no robot is to run what is left of a search
         raise KeyboardInterrupt

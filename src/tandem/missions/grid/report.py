@@ -44,7 +44,8 @@ def _paths(navigator: GridNavigator, tracks: Tracks) -> "Figure":
         corner = middle - size / 2
         return Rectangle((corner.real, corner.imag), size.real, size.imag, **style)
 
-    site, floor = navigator.site, navigator.site.floor
+    site = navigator.site
+    floor = navigator.site.floor
     figure = Figure((8, 6.5), layout="constrained")
     axes = figure.subplots()
     for middle, size in floor.walls():

@@ -61,7 +61,8 @@ def grid_scene(site: Site, names: Sequence[str], seed: int) -> Scene:
 
 def grid_arena(site: Site, names: Sequence[str]) -> Arena:
     offset = ANCHOR_OFFSET * site.scale
-    near, far = -offset, site.floor.size + offset * (1 + 1j)
+    near = -offset
+    far = site.floor.size + offset * (1 + 1j)
     corners = [(near, near), (far.real, near), (far.real, far.imag), (near, far.imag)]
     poses = [site.on_map(complex(*corner)) for corner in corners]
     size = round(ANCHOR_SIZE * site.scale, 3)

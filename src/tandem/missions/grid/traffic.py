@@ -152,12 +152,14 @@ class Traffic:
         self, points: Sequence[complex], cell: Cell, margin: float, filled: Sequence[Cell]
     ) -> list[complex]:
         """A spot for each, by least squared distance, so that robots already inside move along."""
-        best, least = [], math.inf
+        best = []
+        least = math.inf
         for group in self._groups(cell, len(points), margin, filled):
             costs = np.abs(np.subtract.outer(points, group)) ** 2
             robots, spots = linear_sum_assignment(costs)
             if (cost := costs[robots, spots].sum()) < least - 1e-9:
-                best, least = [group[spot] for spot in spots], cost
+                best = [group[spot] for spot in spots]
+                least = cost
         return best
 
     def _groups(
@@ -227,7 +229,8 @@ class Traffic:
             return distance_to_line(other, start, end) >= needed
 
         def routes(robot: int, now: tuple[complex, ...], end: complex) -> Iterator[tuple[Leg, ...]]:
-            start, others = now[robot], now[:robot] + now[robot + 1 :]
+            start = now[robot]
+            others = now[:robot] + now[robot + 1 :]
             for corners in (start, end), (start, floor.centre(floor.cell_at(start)), end):
                 lines = list(itertools.pairwise(corners))
                 if all(clear_of(other, *line) for line in lines for other in others) and all(

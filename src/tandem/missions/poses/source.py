@@ -1,5 +1,6 @@
 """What every source of a robot's pose provides. Times are seconds on the caller's clock."""
 
+import cmath
 import math
 from abc import ABC, abstractmethod
 from collections import deque
@@ -60,6 +61,13 @@ class PoseSource(ABC):
     @abstractmethod
     def fault(self) -> str:
         """Why the pose is not to be trusted although its inputs come, if so, and what to do."""
+
+    def pose_at(self, when: float) -> Pose:
+        """A moment ago, as when a scan was taken."""
+        now, then = self._odometry_at(math.inf), self._odometry_at(when)
+        pose = self.pose
+        shift = (then.point - now.point) * cmath.rect(1, pose.yaw - now.yaw)
+        return Pose(pose.point + shift, pose.yaw + turn_between(now.yaw, then.yaw))
 
     def add_odometry(self, odometry: Pose, now: float) -> None:
         self._odometry.append((now, odometry))

@@ -12,6 +12,7 @@ import numpy as np
 
 from tandem.missions.poses.source import MAX_AGE, Pose, PoseSource, turn_between
 from tandem.robots.robot_type import RobotType
+from tandem.safety.agreement import Agreement
 
 ERROR_CORRELATION_TIME = 1.0
 """Seconds for which the readings' error is taken to persist. Its size is measured."""
@@ -36,6 +37,8 @@ ODOMETRY_LAG = 0.4
 """Seconds that odometry may take to show a commanded motion, besides the robot's own delay."""
 FROZEN_METRES, FROZEN_RADIANS = 0.02, 0.25
 """A robot that is seen to move further, while its odometry stands, has frozen odometry."""
+NOISE_SIGMAS = 4.0
+"""Of the readings' error, by which they may differ from odometry, besides a robot's radius."""
 _MEDIAN_OF_ABS = 0.6745  # of a normal variable, in standard deviations
 _MEASUREMENT = np.array([1.0, 1.0, 0.0])  # a reading is the position plus the readings' error
 
@@ -179,3 +182,34 @@ class TrackedPose(PoseSource):
         before = self._last_odometry
         shift = (odometry.point - before.point) * cmath.rect(1, self._yaw - before.yaw)
         return shift, turn_between(before.yaw, odometry.yaw)
+
+
+class CheckedPose(TrackedPose):
+    """It is also at fault once the robot is not seen to move as its odometry says."""
+
+    def __init__(self, name: str, body: RobotType, advice: str = "") -> None:
+        """Without `advice`, that for an overhead marker is given."""
+        super().__init__(name, body)
+        self._radius = body.reach
+        self._advice = advice
+        self._agreement: Agreement | None = None
+        self._disagreement = ""
+
+    def fault(self) -> str:
+        if self._disagreement:
+            return f"{self.name} is lost: {self._advice or self._disagreement}"
+        return super().fault()
+
+    def add_odometry(self, odometry: Pose, now: float) -> None:
+        super().add_odometry(odometry, now)
+        if self._agreement:
+            self._agreement.add_odometry(odometry.array, now)
+
+    def add_reading(self, reading: Pose, when: float) -> None:
+        super().add_reading(reading, when)
+        if self._agreement:
+            self._disagreement = (
+                self._disagreement or self._agreement.add_tracked(reading.array, when) or ""
+            )
+        elif self._initialised:  # by now the readings' noise has been measured
+            self._agreement = Agreement(self._radius + NOISE_SIGMAS * self.reading_std)

@@ -1,21 +1,20 @@
 """The shipped tasks, and a user's by its file."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.missions import answers
+from tandem.missions.grid_task import GridTask
 from tandem.missions.task import TeamTask
 from tandem.missions.tasks.paper import Meet, Push, UMeet
 from tandem.missions.tasks.patrol import Patrol
 from tandem.missions.tasks.search import Search
 from tandem.plan import limits
 from tandem.plan.grids import GridSettings
-from tandem.plan.load import BUILT_IN, load_problem
-from tandem.plan.problem import Problem
 from tandem.util.user_code import UserCode
 
 SHIPPED: dict[str, type[TeamTask]] = {
@@ -51,21 +50,38 @@ def load_task(name: str, grid: GridSettings, options: Mapping[str, Any]) -> Team
             task = found() if callable(found) else found
         if not isinstance(task, TeamTask):
             raise TandemError(f"{code} gives a {type(task).__name__}; robots need a TeamTask")
-        horizon, robots, agents = task.horizon, len(task.layout.starts), len(task.problem.actions)
+        horizon = task.horizon
+        robots = len(task.layout.starts)
+        agents = len(task.problem.actions)
     if horizon != "inf" and not (isinstance(horizon, int) and 1 <= horizon <= limits.MAX_HORIZON):
-        raise answers.slip(task, f"horizon is {horizon!r}; give 1 to {limits.MAX_HORIZON} or 'inf'")
+        raise answers.class_fault(
+            task, f"horizon is {horizon!r}; give 1 to {limits.MAX_HORIZON} or 'inf'"
+        )
     if robots != agents:
-        raise answers.slip(task, f"the map has {robots} robots, and the problem {agents} agents")
+        raise answers.class_fault(
+            task, f"the map has {robots} robots, and the problem {agents} agents"
+        )
     return task
 
 
-def problem_named(name: str, variant: Mapping[str, Any]) -> Problem:
-    """As `load_problem`, which does not know the tasks. A user's task takes a variant too."""
-    code, word = UserCode.named(name), name.strip().lower()
-    found = code.load() if code else None if word in BUILT_IN else SHIPPED.get(word)
-    if isinstance(found, type) and issubclass(found, TeamTask):
-        return load_task(name, settings.parse(GridSettings, variant, "grid"), {}).problem
-    return load_problem(name, variant, others=SHIPPED)
+def load_building_task(name: str, options: Mapping[str, Any]) -> GridTask:
+    """It has no places yet."""
+    code = UserCode.named(name)
+    kind = code.load() if code else SHIPPED[checked_name(name)]
+    if not (isinstance(kind, type) and issubclass(kind, GridTask)):
+        raise TandemError(
+            f"{name} needs a grid; on a Nav2 map, use search, patrol or your own GridTask class"
+        )
+    if missing := sorted(kind.__abstractmethods__):
+        raise TandemError(f"{code} lacks {' and '.join(missing)}; add that method")
+    with code.blamed() if code else contextlib.nullcontext():
+        task = kind(None, **options)
+    for key in "job_seconds", "drift_seconds":
+        if not (answers.is_number(seconds := getattr(task, key)) and seconds >= 1):
+            raise answers.class_fault(task, f"{key} is {seconds!r}; give 1 or more")
+    if task.independent_places and task.goal:
+        raise answers.class_fault(task, "independent_places is for a task with `goal = None`")
+    return task
 
 
 @functools.lru_cache(maxsize=16)

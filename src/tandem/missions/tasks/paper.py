@@ -68,7 +68,9 @@ class Push(_Paper):
     goal = "the box is delivered"
 
     def start(self, rng: np.random.Generator) -> Situation:
-        box, cells, headings = self.layout.box, self.layout.starts, self.problem.headings
+        box = self.layout.box
+        cells = self.layout.starts
+        headings = self.problem.headings
         if not self.known_start:
             cells = self._anywhere([at for at in self.layout.cells if at.row > box[0].row], rng)
             headings = tuple(HEADINGS[rng.integers(len(HEADINGS))] for _ in headings)

@@ -8,10 +8,10 @@ from tandem.missions.grid_task import GridTask
 from tandem.missions.task import Chances
 from tandem.plan.grids import Cell
 
-FAULT = 0.05
-"""The chance for each post in each step."""
-MENDING = 0.5
-"""What a try costs. A fault costs 1 a step."""
+FAULT_CHANCE = 0.05
+"""The chance for each post in each step, or in a building in `drift_seconds`."""
+MENDING_COST = 0.5
+"""What a try costs. A fault costs 1 a step, or a second."""
 Faults = frozenset[Cell]
 
 
@@ -24,6 +24,8 @@ class Patrol(GridTask):
     goal = None
     horizon = "inf"
     discount = 0.95
+    drift_seconds = 30.0
+    independent_places = True
     jobs = ("mend",)
     observations = ("sound", "fault")
 
@@ -34,13 +36,13 @@ class Patrol(GridTask):
         return "fault" if cell in facts else "sound"
 
     def do(self, facts: Faults, cell: Cell, action: str) -> tuple[Faults, float]:
-        return (facts - {cell}, -MENDING) if action == "mend" else (facts, 0.0)
+        return (facts - {cell}, -MENDING_COST) if action == "mend" else (facts, 0.0)
 
     def drift(self, facts: Faults) -> Chances:
         sound = [post for post in self.places if post not in facts]
         return {
             facts.union(itertools.compress(sound, fails)): math.prod(
-                FAULT if failed else 1 - FAULT for failed in fails
+                FAULT_CHANCE if failed else 1 - FAULT_CHANCE for failed in fails
             )
             for fails in itertools.product((False, True), repeat=len(sound))
         }

@@ -7,17 +7,18 @@ from pydantic import Field
 
 from tandem.errors import TandemError
 from tandem.missions.grid_task import GridTask
-from tandem.missions.task import Chances
+from tandem.missions.task import Chances, PlaceName
 from tandem.plan.grids import MOVES, Cell
 from tandem.settings import Settings
 
 
 class Target(NamedTuple):
-    cell: Cell
+    cell: Cell | str
+    """In a building, the name of its place."""
     found: bool = False
 
     def __str__(self) -> str:
-        return f"target at {tuple(self.cell)}"
+        return f"target at {self.cell if isinstance(self.cell, str) else tuple(self.cell)}"
 
 
 class Search(GridTask):
@@ -34,14 +35,14 @@ class Search(GridTask):
 
     class Options(Settings):
         detection: float = Field(0.85, ge=0, le=1)
-        """The chance of a signal in the target's cell, or in a free one beside it."""
+        """The chance of a signal in the target's cell, or on a grid in one beside it."""
         false_alarm: float = Field(0.1, ge=0, le=1)
         """The chance of one elsewhere."""
         found: float = Field(100.0, gt=0, le=1e6)
         """What the right report pays. Each step costs 1."""
         wrong: float = Field(50.0, ge=0, le=1e6)
         """What any other costs."""
-        target: tuple[int, int] | None = None
+        target: tuple[int, int] | PlaceName | None = None
         """Where it lies in this run, which the robots are not told. Else the seed draws it."""
 
     def begin(self) -> Chances:
@@ -51,12 +52,13 @@ class Search(GridTask):
         if (given := self.options.target) is None:
             return self.begin()
         if given not in self.places:
-            places = ", ".join(str(list(cell)) for cell in self.places)
-            raise TandemError(f"options.target is {list(given)}; give one of the places {places}")
-        return Target(Cell(*given))
+            places = ", ".join(str(list(at) if isinstance(at, tuple) else at) for at in self.places)
+            shown = list(given) if isinstance(given, tuple) else given
+            raise TandemError(f"options.target is {shown}; give one of the places {places}")
+        return Target(given if isinstance(given, str) else Cell(*given))
 
-    def sense(self, facts: Target, cell: Cell) -> Chances:
-        near = facts.cell in map(cell.moved, MOVES)
+    def sense(self, facts: Target, cell: Cell | str) -> Chances:
+        near = facts.cell in ([cell] if isinstance(cell, str) else map(cell.moved, MOVES))
         signal = self.options.detection if near else self.options.false_alarm
         return {"signal": signal, "quiet": 1 - signal}
 
@@ -73,5 +75,5 @@ class Search(GridTask):
     def achieved(self, facts: Target) -> bool:
         return facts.found
 
-    def labels(self, facts: Target) -> Mapping[Cell, str]:
+    def labels(self, facts: Target) -> Mapping[Cell | str, str]:
         return {facts.cell: "target"}

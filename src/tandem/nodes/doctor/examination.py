@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from tandem.errors import TandemError
 from tandem.nodes.context import DISCOVERY, lone_node, spin_for
-from tandem.nodes.doctor import links, wiring
+from tandem.nodes.doctor import links, localisation, wiring
 from tandem.nodes.doctor.finding import Finding
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead, film
 from tandem.nodes.doctor.lidar import Leader, LidarCheck
@@ -90,6 +90,7 @@ class _Examination:
         }
         command_topics = [self._command_topic(robot) for robot, _ in commanded]
         commands = {name: wiring.listen_for_commands(node, name) for name in command_topics}
+        localisations = localisation.checks_for(node, self._resolved)
         yield from self._watch(seconds)
         if self._scenario.real and node.count_publishers("/clock"):
             mend = (
@@ -103,6 +104,8 @@ class _Examination:
         yield from self._check_guards()
         for name, lidar in lidars.items():
             yield from lidar.findings(self._scenario.real, self._leader_of(name))
+        for check in localisations:
+            yield from check.findings()
         yield from self._check_cameras()
 
     def _watch(self, seconds: float) -> Iterator[Finding]:

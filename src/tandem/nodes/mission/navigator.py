@@ -51,8 +51,12 @@ class NavigatorNode(TandemNode[Parameters]):
 
     navigator: Navigator
 
-    def begin(self, navigator: Navigator, task: str) -> None:
-        given, names = self.settings, navigator.names
+    def begin(
+        self, navigator: Navigator, task: str, commands: bool = True, tracked: bool = True
+    ) -> None:
+        """With `commands` it sends on cmd_vel, and if `tracked` it reads each robot's `pose`."""
+        given = self.settings
+        names = navigator.names
         self.navigator = navigator
         self.tracks = Tracks()
         self._task = task
@@ -65,10 +69,12 @@ class NavigatorNode(TandemNode[Parameters]):
         self._pose_stamps: dict[str, int] = {}
         # For lockstep: the latest stamp on each input, and the commands that answer the last frame.
         self._frame = MultiDOFJointState()
-        self._input_stamps = {f"/{name}/odom": -1 for name in names}
+        self.input_stamps = {f"/{name}/odom": -1 for name in names}
         self._answer: tuple[int, Sequence[Velocity]] = (-1, ())
 
-        self._senders = [CommandSender(self, f"/{n}/cmd_vel", n, n in given.twist) for n in names]
+        self._senders = [
+            CommandSender(self, f"/{n}/cmd_vel", n, n in given.twist) for n in names if commands
+        ]
         self._observations = {
             name: self.create_publisher(KeyValue, f"/{name}/observation", LATCHED) for name in names
         }
@@ -85,7 +91,7 @@ class NavigatorNode(TandemNode[Parameters]):
         if given.lockstep:
             self.create_subscription(MultiDOFJointState, POSES, self._on_frame, qos)
             return
-        for name in navigator.sources:
+        for name in navigator.sources if tracked else ():
             on_pose = functools.partial(self._on_pose, name)
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, qos)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
@@ -103,7 +109,7 @@ class NavigatorNode(TandemNode[Parameters]):
         self._observations[name].publish(message)
 
     def send(self, velocities: Sequence[Velocity], stamp: int) -> None:
-        for sender, velocity in zip(self._senders, velocities, strict=True):
+        for sender, velocity in zip(self._senders, velocities, strict=False):
             sender.send(velocity, stamp)
 
     def outcome(self) -> Result:
@@ -149,7 +155,7 @@ class NavigatorNode(TandemNode[Parameters]):
     def _held(self) -> bool:
         return self._stop.held or bool(self._rivals)
 
-    def _now(self) -> float:
+    def now(self) -> float:
         return self.get_clock().now().nanoseconds / SECOND if self._sim_time else time.monotonic()
 
     def _look_for_rivals(self) -> None:
@@ -163,9 +169,10 @@ class NavigatorNode(TandemNode[Parameters]):
                 fault = status.message if status.level == ERROR else ""
                 self.navigator.driver_faults[status.hardware_id] = fault
 
-    def _add_reading(self, name: str, values: np.ndarray, when: float) -> None:
+    def add_reading(self, name: str, values: np.ndarray, when: float) -> None:
         if name in self.navigator.sources and np.isfinite(values).all():
-            source, reading = self.navigator.sources[name], Pose.of(values)
+            source = self.navigator.sources[name]
+            reading = Pose.of(values)
             source.add_reading(reading, when)
             if self.navigator.started:
                 self.tracks.add(name, reading.point, source.pose.point, when)
@@ -180,16 +187,21 @@ class NavigatorNode(TandemNode[Parameters]):
             self._least_age = min(self._least_age, age)
             if not 0 <= self._least_age <= MAX_LATENCY:
                 age -= self._least_age
-        self._add_reading(name, pose_of(pose.pose), self._now() - age)
+        self.add_reading(name, pose_of(pose.pose), self.now() - age)
 
     def _on_odometry(self, name: str, odometry: Odometry) -> None:
-        values, stamp = pose_of(odometry.pose.pose), stamp_of(odometry.header)
-        lockstep, topic = self.settings.lockstep, f"/{name}/odom"
-        if not np.isfinite(values).all() or (lockstep and stamp <= self._input_stamps[topic]):
+        values = pose_of(odometry.pose.pose)
+        stamp = stamp_of(odometry.header)
+        lockstep = self.settings.lockstep
+        topic = f"/{name}/odom"
+        if not np.isfinite(values).all() or (lockstep and stamp <= self.input_stamps[topic]):
             return
-        when = stamp / SECOND if lockstep else self._now()
+        when = stamp / SECOND if lockstep else self.now()
         self.navigator.sources[name].add_odometry(Pose.of(values), when)
-        self._input_stamps[topic] = stamp
+        self.add_input(topic, stamp)
+
+    def add_input(self, topic: str, stamp: int) -> None:
+        self.input_stamps[topic] = stamp
         self._answer_frame()
 
     def _on_action(self, name: str, number: int, action: str) -> None:
@@ -203,18 +215,18 @@ class NavigatorNode(TandemNode[Parameters]):
     def _answer_frame(self) -> None:
         """In lockstep, send the commands for a frame once all of its inputs have come."""
         stamp = stamp_of(self._frame.header)
-        if not self.settings.lockstep or set(self._input_stamps.values()) != {stamp}:
+        if not self.settings.lockstep or set(self.input_stamps.values()) != {stamp}:
             return
         if stamp != self._answer[0]:
             for name, pose in poses_of(self._frame).items():
-                self._add_reading(name, pose, stamp / SECOND)
+                self.add_reading(name, pose, stamp / SECOND)
             self._answer = stamp, self._tick(stamp / SECOND)
         # Simulated time stands still for the planners, so that a run does not depend on timing.
         if not self.navigator.awaits_planners:
             self.send(self._answer[1], stamp)
 
     def _on_timer(self) -> None:
-        if now := self._now():  # a simulated clock reads 0 until its first message
+        if now := self.now():  # a simulated clock reads 0 until its first message
             self.send(self._tick(now), self.get_clock().now().nanoseconds)
 
     def _tick(self, now: float) -> Sequence[Velocity]:
@@ -225,6 +237,12 @@ class NavigatorNode(TandemNode[Parameters]):
         for name, own in navigator.decisions.items():
             if own and own[-1].number > self._announced[name]:
                 self.announce(name)
+        self.report_status()
+        self.done = navigator.at_rest
+        return velocities
+
+    def report_status(self) -> None:
+        navigator = self.navigator
         if navigator.succeeded is False:
             self.report(ERROR, f"stopped the team: {navigator.status}", standing=True)
         elif self._stop.held:
@@ -233,5 +251,3 @@ class NavigatorNode(TandemNode[Parameters]):
             self.report(WARN, f"waiting for the driver of {waits_for}", standing=True)
         else:
             self.report(OK, navigator.status, steps=max(self._announced.values()) + 1)
-        self.done = navigator.at_rest
-        return velocities

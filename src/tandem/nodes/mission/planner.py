@@ -20,12 +20,12 @@ class PlannerNode(TandemNode[PlannerParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("planner", PlannerParameters, **options)
         self._policy = self._own_policy()
-        self._controller = Controller(self._policy)
         self._step: int | None = None
         self._observation = KeyValue()
         self._answered = -1
         self._actions = self.create_publisher(KeyValue, "action", LATCHED)
-        self.create_subscription(UInt32, STEP, self._on_step, LATCHED)
+        if self.settings.in_step:
+            self.create_subscription(UInt32, STEP, self._on_step, LATCHED)
         self.create_subscription(KeyValue, "observation", self._on_observation, LATCHED)
         self.report(OK, "waiting for the first step")
 
@@ -52,14 +52,17 @@ class PlannerNode(TandemNode[PlannerParameters]):
 
     def _on_observation(self, observation: KeyValue) -> None:
         self._observation = observation
+        if not self.settings.in_step and observation.key.isdecimal():
+            self._step = int(observation.key)
         self._act()
 
     def _act(self) -> None:
-        step, seen = self._step, self._observation.value
+        step = self._step
+        seen = self._observation.value
         if step is None or self._observation.key != str(step):
             return
-        if step == 0:  # the first action follows from no observation
-            self._controller = Controller(self._policy)
+        if step == 0:  # in a graph, the first action follows from no observation
+            self._controller = Controller(self._policy, first=seen or None)
         elif step == self._answered + 1:
             self._controller.observe(seen)
         elif step != self._answered:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from tandem.errors import TandemError
 from tandem.nodes.base import OK, TandemNode
@@ -42,7 +43,7 @@ class CameraNode(TandemNode[CameraParameters]):
         if not self._reader.is_alive():
             self._source.close()
 
-    def _pixels(self) -> Any:
+    def _pixels(self) -> np.ndarray:
         image = self._frame.image
         return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self.settings.grey else image
 
@@ -51,7 +52,8 @@ class CameraNode(TandemNode[CameraParameters]):
         while source.kind == "video" and not self._feed.images.get_subscription_count():
             if self._ending.wait(0.05):
                 return
-        began, pause = time.monotonic(), 0.0
+        began = time.monotonic()
+        pause = 0.0
         while not self._ending.wait(pause):
             self._feed.publish(self.get_clock().now().nanoseconds)
             if source.kind == "image":

@@ -87,7 +87,8 @@ class TrackerNode(TandemNode[TrackerParameters]):
     def _tell(self, tracking: Tracking) -> None:
         problems = ["the camera was bumped"] * tracking.bumped + list(tracking.problems)
         if (gist := (tracking.bumped, *tracking.gists)) != self._gist:
-            self._gist, self._message = gist, "; ".join(problems)
+            self._gist = gist
+            self._message = "; ".join(problems)
         fit = tracking.anchor_fit_mm
         self.report(
             ERROR if tracking.camera is None else WARN if problems else OK,

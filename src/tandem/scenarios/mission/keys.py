@@ -45,6 +45,15 @@ class MissionScenario(Mission, Scenario):
         return self
 
     @property
+    def unmeasured(self) -> bool:
+        """Robotinos come in two sizes, and lines planned for the smaller would graze the larger."""
+        return self.robot.strip().lower() == "robotino" and self.diameter is None
+
+    @property
+    def safe_diameter(self) -> float | None:
+        return LARGEST_ROBOTINO if self.unmeasured and not self.has_simulator else self.diameter
+
+    @property
     def policy_file(self) -> str | None:
         return self.policy and str(Path(self.policy).expanduser())
 
@@ -56,9 +65,8 @@ class MissionScenario(Mission, Scenario):
         """The parameters of its simulator node."""
         if self.sensor or self.services:
             default_speed = 1.0  # the user's nodes keep to the wall clock
-        return simulation_parameters(self, default_speed) | {
-            "disturbance": self.tracker.disturbance
-        }
+        disturbance = self.tracker.disturbance if self.tracker else NO_ERRORS
+        return simulation_parameters(self, default_speed) | {"disturbance": disturbance}
 
     def ignored(self) -> Iterator[Ignored]:
         yield from super().ignored()
@@ -69,12 +77,16 @@ class MissionScenario(Mission, Scenario):
 
     def located(self, folder: Path) -> Self:
         files = {"map": self.map, "policy": self.policy}
-        found = {key: str(folder / Path(name).expanduser()) for key, name in files.items() if name}
+        found: dict[str, object] = {
+            key: str(folder / Path(name).expanduser()) for key, name in files.items() if name
+        }
         if code := UserCode.named(self.task):
             found["task"] = f"{(folder / code.file).absolute()}:{code.name}"
         if "robot" in self.model_fields_set:
             found["robot"] = robot_file.located(self.robot, folder)
-        return self.model_copy(update={**found, "tracker": self.tracker.located(folder)})
+        if self.tracker:
+            found["tracker"] = self.tracker.located(folder)
+        return self.model_copy(update=found)
 
 
 class GridScenario(GridMission, MissionScenario):
@@ -96,17 +108,12 @@ class GridScenario(GridMission, MissionScenario):
     @property
     def mission(self) -> GridMission:
         fields = {key: getattr(self, key) for key in GridMission.model_fields}
-        if self.backend == "external" and self.unmeasured:
-            fields["diameter"] = LARGEST_ROBOTINO
+        if self.backend == "external":
+            fields["diameter"] = self.safe_diameter
         if self.map:
             drawn = self.grid.model_dump() | {"map": read_map(Path(self.map).expanduser())}
             fields["grid"] = settings.parse(GridSettings, drawn, self.map)
         return GridMission(**fields)
-
-    @property
-    def unmeasured(self) -> bool:
-        """Robotinos come in two sizes, and lines planned for the smaller would graze the larger."""
-        return self.robot.strip().lower() == "robotino" and self.diameter is None
 
     def team(self, site: Site) -> tuple[Robot, ...]:
         if self.robots and len(self.robots) != site.robots:

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from tandem.errors import TandemError
+from tandem.missions.building.site import BuildingMission
 from tandem.missions.grid.site import GridMission, Site
 from tandem.missions.mission import Steps
 from tandem.scenarios.schema import ros_name
@@ -24,6 +25,8 @@ class PlannerParameters(Settings):
     """The problem to solve, with the keys of a scenario."""
     horizon: Steps | None = None
     """The steps to solve it for, or inf; the task's own unless given."""
+    in_step: bool = True
+    """It waits for /step, as on a grid. In a building, each observation is answered as it comes."""
 
 
 class NavigatorParameters(HeldStart):
@@ -68,4 +71,23 @@ class GridNavigatorParameters(GridParameters, NavigatorParameters):
 
 
 class GridSimulatorParameters(GridParameters, MissionSimulatorParameters):
+    pass
+
+
+class BuildingParameters(Settings):
+    mission: BuildingMission
+    """The task, the robots and the map, with the keys of a scenario, and `starts` by name."""
+    seed: int = Field(0, ge=0)
+    """Draws the task's facts and observations, where no sensor gives them, and the scene."""
+
+
+class BuildingNavigatorParameters(BuildingParameters, NavigatorParameters):
+    horizon: Steps = "inf"
+    """The most seconds to take, or inf."""
+    plan_value: float | None = None
+    plan_success: float | None = None
+    """Both are what the plan expects, for the result and the report."""
+
+
+class BuildingSimulatorParameters(BuildingParameters, MissionSimulatorParameters):
     pass

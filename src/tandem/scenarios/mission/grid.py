@@ -1,4 +1,4 @@
-"""A mission scenario with its plan read or solved, and its list of nodes."""
+"""A grid scenario with its plan read or solved, and its list of nodes."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -26,7 +26,7 @@ TRACKER_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
-class ResolvedMission(Resolved):
+class ResolvedGrid(Resolved):
     scenario: GridScenario
     mission: GridMission
     plan: GridPlan | None = None
