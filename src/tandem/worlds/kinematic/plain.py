@@ -102,7 +102,8 @@ class PlainView:
         feet = complex(*camera.position[:2]) + np.where(hit, ranges, 0) * np.exp(1j * angles)
         heights = np.tile([0, WALL_HEIGHT], len(feet))
         vertices = np.column_stack([feet.real.repeat(2), feet.imag.repeat(2), heights])
-        faces = 2 * np.flatnonzero(hit[:-1] & hit[1:])[:, None] + [0, 1, 2, 1, 3, 2]
+        # A face is shaded by its first corner, so both of a panel's begin on the floor.
+        faces = 2 * np.flatnonzero(hit[:-1] & hit[1:])[:, None] + [0, 1, 2, 2, 1, 3]
         return Piece(
             vertices.astype(np.float32), faces.reshape(-1, 3).astype(np.int32), WALL_COLOUR
         )
