@@ -1,10 +1,11 @@
 """What the launch tests share. Importing it skips the test where `launch` is not installed."""
 
+import shutil
 from contextlib import contextmanager
 
 import pytest
 
-from support import PATIENCE, wait_for
+from support import PATIENCE, Process, wait_for
 
 pytest.importorskip("launch_testing", reason="launch tests need a full ROS 2 installation")
 
@@ -26,6 +27,7 @@ __all__ = [
     "parametrize",
     "post_shutdown_test",
     "ready_to_test_action_timeout",
+    "ros2_launch",
 ]
 
 
@@ -39,8 +41,17 @@ def launched(name, **arguments):
     )
 
 
+def ros2_launch(name, *arguments):
+    """The log of a launch that ends by itself. A test that fails leaves no node behind."""
+    words = "launch", "tandem", f"{name}.launch.py", *arguments, f"sigterm_timeout:={PATIENCE}"
+    with Process(shutil.which("ros2"), *words) as process:
+        assert process.wait() == 0, process.log
+        assert "process has died" not in process.log
+        return process.log
+
+
 @contextmanager
-def listening(topics):
+def listening(topics, qos=None):
     """Yields the messages by topic, and a function that spins until a condition holds."""
     context = rclpy.Context()
     rclpy.init(args=[], context=context)
@@ -51,7 +62,7 @@ def listening(topics):
     executor.add_node(node)
     heard = {topic: [] for topic in topics}
     for topic, kind in topics.items():
-        node.create_subscription(kind, topic, heard[topic].append, 100)
+        node.create_subscription(kind, topic, heard[topic].append, (qos or {}).get(topic, 100))
     try:
         yield heard, lambda condition: wait_for(condition, lambda: executor.spin_once(0.05))
     finally:

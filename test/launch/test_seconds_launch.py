@@ -1,11 +1,6 @@
-import subprocess
-
-from launch_support import PATIENCE
+from launch_support import ros2_launch
 
 
-def test_with_no_simulator_a_launch_still_ends_after_its_seconds():
-    arguments = "backend:=external", "seconds:=8", f"sigterm_timeout:={PATIENCE}"
-    command = "ros2", "launch", "tandem", "follow.launch.py", *arguments
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
-    assert "follow_policy" in done.stdout
-    assert "process has died" not in done.stdout
+def test_with_no_simulator_a_launch_still_ends_after_its_seconds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "follow_policy" in ros2_launch("follow", "backend:=external", "seconds:=8")

@@ -1,6 +1,7 @@
-"""The TF node: map -> ROBOT/odom -> ROBOT/base_link -> ROBOT/camera_optical."""
+"""The TF node: map -> ROBOT/odom -> ROBOT/base_link -> ROBOT/camera_optical and lidar."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -42,10 +43,18 @@ class TransformsNode(TandemNode[TransformsParameters]):
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, qos)
         if task := self.settings.task:
             team = Team(robots=self.settings.robots, task=task, posts=self.settings.posts)
-            mounts = list(map(_camera_mount, team.robots[1:], team.tasks))
-            self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(
-                TFMessage(transforms=mounts)
-            )
+            message = TFMessage(transforms=list(self._mounts(team)))
+            self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(message)
+
+    def _mounts(self, team: Team) -> Iterator[TransformStamped]:
+        for name, task in zip(team.robots[1:], team.tasks, strict=True):
+            turn = Rotation.from_matrix(task.mounted.axes)
+            yield _mount(name, "camera_optical", task.mounted.position, turn)
+        for name, body in zip(team.robots, team.types, strict=True):
+            if body.lidar and name not in self.settings.own_tf:
+                position = np.array([body.lidar.ahead, body.lidar.left, body.lidar_height])
+                turn = Rotation.from_euler("z", body.lidar.yaw_deg, degrees=True)
+                yield _mount(name, "lidar", position, turn)
 
     def _on_odom(self, name: str, odometry: Odometry) -> None:
         self._odometry[name] = pose = pose_of(odometry.pose.pose)
@@ -68,12 +77,12 @@ class TransformsNode(TandemNode[TransformsParameters]):
         self._out.publish(TFMessage(transforms=[stamped]))
 
 
-def _camera_mount(name: str, task: Task) -> TransformStamped:
-    ahead, left, up = task.mounted.position
-    x, y, z, w = Rotation.from_matrix(task.mounted.axes).as_quat()
+def _mount(name: str, sensor: str, position: np.ndarray, turn: Rotation) -> TransformStamped:
+    ahead, left, up = position
+    x, y, z, w = turn.as_quat()
     return TransformStamped(
         header=to_header(0, frame_of(name, "base_link")),
-        child_frame_id=frame_of(name, "camera_optical"),
+        child_frame_id=frame_of(name, sensor),
         transform=Transform(
             translation=Vector3(x=ahead, y=left, z=up), rotation=Quaternion(x=x, y=y, z=z, w=w)
         ),
