@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tandem.errors import TandemError
-from tandem.follow.control.detour import MARGIN, clearances, plan_detour
 from tandem.follow.control.sensors import Sensors
 from tandem.follow.control.states import FollowState
+from tandem.follow.control.trail.detour import MARGIN, clearances, plan_detour
 from tandem.follow.follower import Follower
 from tandem.follow.perception.detector import Detection
 from tandem.follow.policy import Policy

@@ -6,7 +6,7 @@ import pytest
 from scenario_support import nodes_of, run_nodes
 from tandem.follow.policy import Policy
 from tandem.follow.training import training
-from tandem.nodes.follow.pairing import Pairing
+from tandem.nodes.follow.inputs.pairing import Pairing
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from tandem.follow.control.sensors import Sensors
 from tandem.follow.control.smoothing import REST_SPEED, Smoother
 from tandem.follow.control.states import Decision, FollowState
 from tandem.follow.control.tracking import JUST_SEEN, LeaderTracker
-from tandem.follow.control.trail_adapter import TrailAdapter
+from tandem.follow.control.trail.adapter import TrailAdapter
 from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Keep, Task
 from tandem.robots.motion import STILL, Velocity

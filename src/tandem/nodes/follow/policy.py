@@ -20,11 +20,11 @@ from tandem.follow.task.scorecard import Driving
 from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.commands import Commander
-from tandem.nodes.follow.camera import CameraFrames, StackFrames
 from tandem.nodes.follow.formations import TOPIC, to_formation
-from tandem.nodes.follow.frame_timing import FrameTiming
+from tandem.nodes.follow.inputs.camera import CameraFrames, StackFrames
+from tandem.nodes.follow.inputs.frame_timing import FrameTiming
+from tandem.nodes.follow.inputs.sensors import SensorTopics
 from tandem.nodes.follow.reporter import FAILURE
-from tandem.nodes.follow.sensors import SensorTopics
 from tandem.nodes.messages import to_header, to_pose
 from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.robots.motion import STILL

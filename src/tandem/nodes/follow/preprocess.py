@@ -4,7 +4,7 @@ from typing import Any
 
 from tandem.follow import policy_file
 from tandem.nodes.base import ERROR, OK, Silence, TandemNode
-from tandem.nodes.follow.camera import CameraFrames
+from tandem.nodes.follow.inputs.camera import CameraFrames
 from tandem.scenarios.follow.parameters import PreprocessParameters
 
 

@@ -23,9 +23,9 @@ from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
 from tandem.nodes.base import ERROR, OK, WARN, Silence, TandemNode
 from tandem.nodes.commands import Commander
-from tandem.nodes.follow.camera import StackFrames
-from tandem.nodes.follow.frame_timing import FrameTiming
-from tandem.nodes.follow.pairing import Pairing
+from tandem.nodes.follow.inputs.camera import StackFrames
+from tandem.nodes.follow.inputs.frame_timing import FrameTiming
+from tandem.nodes.follow.inputs.pairing import Pairing
 from tandem.nodes.messages import SECOND, pose_of, stamp_of
 from tandem.nodes.topics import sensor_qos
 from tandem.robots.motion import STILL, Velocity, relative

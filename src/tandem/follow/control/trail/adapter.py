@@ -13,10 +13,10 @@ import math
 
 import numpy as np
 
-from tandem.follow.control.detour import MARGIN, clearances, plan_detour
 from tandem.follow.control.history import CommandHistory
 from tandem.follow.control.sensors import Pose
-from tandem.follow.control.trail_mapper import SPACING, TrailMapper
+from tandem.follow.control.trail.detour import MARGIN, clearances, plan_detour
+from tandem.follow.control.trail.mapper import SPACING, TrailMapper
 from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.follow.task.trail import Curve, Projection

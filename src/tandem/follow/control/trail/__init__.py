@@ -1,0 +1,1 @@
+"""`keep: trail`: recording where the leader drove, and driving there."""
