@@ -14,6 +14,7 @@ from tandem.follow.control.learned import DetectorAndDqn, LearnedControl
 from tandem.follow.control.safety import (
     LeaderSearch,
     ReverseLimit,
+    edge_margin,
     faces_wall,
     is_hard_to_see,
     nearest_gap,
@@ -56,7 +57,7 @@ class ControlLoop:
         self._history = CommandHistory(task)
         self._formation = FormationAdapter(task, trained_goal, self._history)
         self._trail = TrailAdapter(task, trained_goal, self._history) if keep == "trail" else None
-        self._smoother = Smoother(task, trained_goal)
+        self._smoother = Smoother(task, trained_goal, on_trail=keep == "trail")
         self._tracker = tracker or LeaderTracker(task)
         self._camera = CameraWatch(task)
         self._reversing = ReverseLimit(task)
@@ -71,6 +72,8 @@ class ControlLoop:
         """Whether earlier frames say nothing about the next one."""
         self._may_go_on = False
         """Whether it would drive on along the trail if its leader went out of view now."""
+        self._leaving_view = False
+        """Whether the last sound frame showed its leader at the image's edge, or not at all."""
         self._leader_speed = 0.0
         self._last_bearing = 0.0
 
@@ -106,10 +109,9 @@ class ControlLoop:
         seconds, elapsed = self._predict(stamp)
         sensor_fault = self._read_sensors(stamp / 1e9, elapsed)
         last = self._tracker.leader
-        unseen = last.unseen if last else math.inf
         fault = self._camera.fault(frames[-1], acting, seconds, abs(last.place) if last else None)
         leader = None if fault else self._find_leader(frames)
-        if fault and not self._expects_bare_wall(unseen - elapsed):
+        if fault and not self._expects_bare_wall():
             decision = Decision(STILL, fault)
             self._may_go_on = False
             self._reset = True
@@ -163,9 +165,9 @@ class ControlLoop:
         needs_scan = self.sensors.ever_scanned or (self._trail and self._task.robot.lidar)
         return FollowState.NO_SCAN if needs_scan and self._scan is None else None
 
-    def _expects_bare_wall(self, unseen: float) -> bool:
+    def _expects_bare_wall(self) -> bool:
         """Going round a corner, a working camera may show nothing but a plain wall."""
-        going_on = self._may_go_on and unseen > 1e-6
+        going_on = self._may_go_on and self._leaving_view
         return going_on and self._scan is not None and faces_wall(self._task, self._scan)
 
     def _find_leader(self, frames: Sequence[np.ndarray]) -> Detection | None:
@@ -186,22 +188,17 @@ class ControlLoop:
     def _follow(self, leader: Detection, seconds: float) -> Decision:
         self._search = None
         self._last_bearing = leader.bearing
+        self._leaving_view = edge_margin(self._task, leader.place) < 1
         self._formation.move_goal()
-        obstructed = self._tracker.obstructed
         if self._trail:
-            if not (used := self._trail.see(leader)):
-                self._trail.assume_travel(self._leader_speed * seconds)
-            velocity, state = self._drive_trail(self._trail, FollowState.FOLLOWING)
-            if used:
-                self._leader_speed = self._smoother.leader_speed
-            if self._scan is not None:  # the scan, and not the image, says what is in the way
-                hard_to_see = is_hard_to_see(self._task, leader.place, self._scan)
-                moving = self._leader_speed > 2 * REST_SPEED * abs(self.goal)
-                obstructed &= not hard_to_see
-                self._may_go_on = hard_to_see or (moving and not obstructed)
+            velocity, state = self._follow_trail(self._trail, leader, seconds)
+            # Where the scan shows what hides the leader, the scan says whether there is a way past.
+            obstructed = self._tracker.obstructed and not self._may_go_on
         else:
             velocity = self._act(self._formation, self._formation.as_trained(leader))
             state = FollowState.FOLLOWING
+            obstructed = self._tracker.obstructed
+        velocity = velocity.scaled(self._camera.speed_share)
         if velocity.forward < 0 and self._reversing.reached:
             velocity = Velocity(turn=velocity.turn)
             state = FollowState.REVERSED
@@ -213,6 +210,20 @@ class ControlLoop:
             velocity = STILL
             state = FollowState.BLOCKED
         return Decision(velocity, state, leader if self._learned.has_detector else None)
+
+    def _follow_trail(
+        self, trail: TrailAdapter, leader: Detection, seconds: float
+    ) -> tuple[Velocity, FollowState]:
+        if trail.see(leader):
+            self._leader_speed = self._smoother.leader_speed
+        else:
+            trail.assume_travel(self._leader_speed * seconds)
+        moving = self._leader_speed > 2 * REST_SPEED * abs(self.goal)
+        self._may_go_on = self._scan is not None and (
+            is_hard_to_see(self._task, leader.place, self._scan)
+            or (moving and not self._tracker.obstructed)
+        )
+        return self._drive_trail(trail, FollowState.FOLLOWING)
 
     def _drive_trail(self, trail: TrailAdapter, state: FollowState) -> tuple[Velocity, FollowState]:
         if not trail.plan(abs(self.goal), self._scan):
@@ -227,7 +238,7 @@ class ControlLoop:
         self._reset = False
         if not isinstance(self._learned, DetectorAndDqn):  # the paper's network is left as it is
             action = self._learned.act(Detection(place, 1.0), self._history.actions(), reset)
-            return adapter.to_command(*action.tolist()).scaled(self._camera.speed_share)
+            return adapter.to_command(*action.tolist())
         smoother = self._smoother
         if reset:
             smoother.reset()
@@ -239,11 +250,12 @@ class ControlLoop:
         action = steady + self._learned.act(shown, actions, reset)
         if smoother.rests(self._history.last):
             return STILL
-        return adapter.to_command(*action.tolist()).scaled(self._camera.speed_share)
+        return adapter.to_command(*action.tolist())
 
     def _without_leader(self, acting: Velocity, seconds: float) -> Decision:
         last = self._tracker.leader
         trail = self._trail if self._may_go_on and self._scan is not None else None
+        self._leaving_view = True
         if self._trail:
             self._trail.miss()
         if last and trail and not trail.arrived:

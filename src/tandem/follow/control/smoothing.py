@@ -15,28 +15,33 @@ from tandem.robots.motion import Velocity
 
 SLOW = 1.5
 """rad/s: the filter's bandwidth behind a steady leader."""
-FAST_ALONG, FAST_ACROSS = 3.0, 1.0
+FAST_ALONG, FAST_ACROSS = 3.0, 1.5
 """Its bandwidth during a manoeuvre, in radians a step: along the line of sight, and across it."""
-CALMING_SECONDS = 0.7
+CALMING_SECONDS = 1.5
 """The time constant with which it slows down again."""
 USUAL_ERROR, MANOEUVRE_ERROR = 2.0, 5.0
 """Prediction errors, in standard deviations of the noise, at which it is slowest and fastest."""
 EASING = 2.0
 """The bandwidth with which what is shown joins the estimate, as a multiple of the filter's."""
 LEAST_NOISE = 0.0015
-"""As a share of the gap."""
+"""As a share of the gap. On the trail it holds across the line of sight too."""
+STEADY_TURNING = 0.1
+"""rad/s². Keeping its place, bearing errors that this gives within a step also count as noise."""
 NOISE_STEP = 1.05
 """The factor by which each frame moves the estimate of the noise, which so finds the median."""
 GAIN = 0.6
 """The share of each error and action that the DQN is shown. At its full gain it would ring."""
 MANOEUVRE_GAIN = 1.0
 """That share for its speed, at the height of a manoeuvre."""
+TRAIL_GAIN = 0.3
+"""That share for its speed on the trail. Each follower in a line would otherwise overshoot the one
+before it, until the last drove to and fro."""
 SHOWN_STD = 0.003
 """What the DQN is told of the filtered gap's error, as a share of the gap."""
 
 REST_SPEED = 0.02
 """Gaps a second under which a follower and its leader count as standing."""
-REST_ERROR = 0.02
+REST_ERROR = 0.03
 """The share of the gap within which a follower may rest."""
 REST_SECONDS = 0.4
 WAKE_ERROR = 0.01
@@ -46,13 +51,15 @@ WAKE_ERROR = 0.01
 class Smoother:
     """It works in the formation that the DQN was trained for, with the leader at `goal`."""
 
-    def __init__(self, task: Task, goal: complex) -> None:
+    def __init__(self, task: Task, goal: complex, on_trail: bool) -> None:
         self._task = task
         self._goal = goal
+        self._on_trail = on_trail
         self._line_of_sight = goal / abs(goal)
         self._gap = task.formation.gap
         self._along = AdaptiveFilter(task.period, FAST_ALONG, LEAST_NOISE * self._gap)
-        self._across = AdaptiveFilter(task.period, FAST_ACROSS, LEAST_NOISE * self._gap)
+        least_across = LEAST_NOISE if on_trail else STEADY_TURNING * task.period**2
+        self._across = AdaptiveFilter(task.period, FAST_ACROSS, least_across * self._gap)
         self._own = 0j
         self._standing_seconds = 0.0
         self._rested_at: complex | None = None
@@ -72,6 +79,8 @@ class Smoother:
     @property
     def gains(self) -> np.ndarray:
         """For the speed and for the turn rate."""
+        if self._on_trail:
+            return np.array([TRAIL_GAIN, GAIN])
         return np.array([GAIN + (MANOEUVRE_GAIN - GAIN) * self._along.manoeuvre, GAIN])
 
     @property

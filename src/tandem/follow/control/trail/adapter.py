@@ -35,7 +35,7 @@ LEADER_ZONE = 1.4
 GAP_RANGE, HEADING_RANGE = 0.12, 0.25
 """The errors that the DQN is shown, as a share of the gap and in radians. Its actions are smaller
 than most robots can do, so the rest of an error adds to its action in proportion."""
-SPEED_GAIN, TURN_GAIN = 1.0, 2.0
+SPEED_GAIN, TURN_GAIN = 0.8, 2.0
 """Those proportions, in 1/s."""
 TOP_TURN_RATE = 1.2
 WIDEST_DRIVING = math.radians(35)
@@ -44,6 +44,8 @@ BRAKING = 0.3
 """m/s², before a bend and before the trail's end."""
 STRAIGHT = math.radians(15)
 """It reverses only while its leader is this nearly straight ahead."""
+REVERSE_WITHIN = 0.07
+"""And only once it is too near by this share of the gap."""
 
 
 class TrailAdapter:
@@ -63,7 +65,7 @@ class TrailAdapter:
         """How far along the trail the follower is."""
         self._detour: Curve | None = None
         self._gap_error = self._heading_error = self._curvature = self._speed_limit = 0.0
-        self._may_reverse = False
+        self._reverse_limit = 0.0
         self.offset = 0.0
         """Metres to the left of the trail."""
         self.arrived = False
@@ -129,7 +131,9 @@ class TrailAdapter:
         route = self._detour or trail
         self._steer(route, route.project(pose.position) if self._detour else on_trail, pose)
         bearing = cmath.phase(complex(pose.to_robot(mapper.leader)))
-        self._may_reverse = abs(bearing) < STRAIGHT and not (self._detour or self._unseen_travel)
+        may_reverse = abs(bearing) < STRAIGHT and not (self._detour or self._unseen_travel)
+        too_near = max(-self._gap_error - REVERSE_WITHIN * gap, 0) * may_reverse
+        self._reverse_limit = min(2 * SPEED_GAIN * too_near, self._speed_limit)
         return True
 
     def as_trained(self) -> complex:
@@ -142,7 +146,7 @@ class TrailAdapter:
         """What to tell the robot, for the DQN's action."""
         point_velocity = speed + 1j * turn * self._trained_goal
         forward = point_velocity.real + SPEED_GAIN * self._split_gap_error()[1]
-        forward = min(max(forward, -self._speed_limit * self._may_reverse), self._speed_limit)
+        forward = min(max(forward, -self._reverse_limit), self._speed_limit)
         own_turn = point_velocity.imag / abs(self._trained_goal) + forward * self._curvature
         gain = TURN_GAIN / (1 + self._task.robot.delay)
         own_turn += gain * _split(self._heading_error, HEADING_RANGE)[1]
