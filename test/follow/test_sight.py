@@ -14,7 +14,7 @@ from tandem.follow.networks import graph
 from tandem.follow.networks.layers import GraphLayers
 from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
-from tandem.follow.perception.boxes import BoxGeometry
+from tandem.follow.perception.boxes import BoxGeometry, for_boxes_alone
 from tandem.follow.perception.geometry import Geometry
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.colours import Part
@@ -131,3 +131,12 @@ def test_a_place_comes_back_from_its_box(gap, bearing, pitch):
     )
     spot = BoxGeometry(task).spot(sides / task.camera.focal_length, cut=False)
     assert geometry.place(spot) == pytest.approx(place, rel=0.01)
+
+
+def test_a_sight_taught_from_boxes_alone_learns_sizes_in_proportion_to_their_height():
+    task = task_for(robot=shipped("turtlebot3"))
+    geometry, shape = Geometry(task), for_boxes_alone(SightShape(), task)
+    sizes = [geometry.spot(gap)[2] for gap in (0.35, 0.45, 1.2)]
+    ratios = [shape.learned_size(size) / geometry.outline(size)[1] for size in sizes]
+    assert ratios == pytest.approx([ratios[1]] * 3, rel=0.04)
+    assert [shape.true_size(shape.learned_size(size)) for size in sizes] == pytest.approx(sizes)

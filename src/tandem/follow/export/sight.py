@@ -21,9 +21,8 @@ def leader_in(
 ) -> dict[str, Tensor]:
     """Of the robots that sight is sure of, the one nearest the leader's place in the formation."""
     spots, confidence = _candidates(frame, sight, task)
-    ahead, left, possible = Geometry(task, distance_scale).places(
-        spots[:, 0], spots[:, 1], spots[:, 2]
-    )
+    sizes = sight.shape.true_size(spots[:, 2])
+    ahead, left, possible = Geometry(task, distance_scale).places(spots[:, 0], spots[:, 1], sizes)
     gap = (ahead**2 + left**2) ** 0.5
     bearing = 2 * np.arctan(left / (gap + ahead))
     sure = possible & (confidence >= SURE) & (abs(bearing - task.formation.angle) < WIDEST_START)

@@ -75,6 +75,10 @@ class SightShape(Settings):
     )
     hidden: int = Field(160, ge=8, le=4096)
     """The width of the checker's dense layer."""
+    distance_gain: float = Field(1.0, ge=0.01, le=10)
+    distance_offset: float = Field(0.0, ge=0, le=10)
+    """From the distance that the networks give to that of the leader's centre, in radii. A sight
+    that has learned from boxes alone measures to the leader's near face."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -133,6 +137,14 @@ class SightShape(Settings):
         """The finder's rows and columns of cells, for an overview of that shape."""
         rows, columns = (math.ceil(side / self._feature_stride) for side in overview)
         return side_after(self.finder, rows), side_after(self.finder, columns)
+
+    def true_size(self, size: Tensor) -> Tensor:
+        """Of a spot, from the size that the networks give it."""
+        return size / (self.distance_gain + self.distance_offset * size)
+
+    def learned_size(self, size: float) -> float:
+        """The inverse of `true_size`."""
+        return self.distance_gain * size / max(1 - self.distance_offset * size, 0.1)
 
     def cell_middles(self, cells: int) -> np.ndarray:
         """In pixels, along a row or a column of so many."""

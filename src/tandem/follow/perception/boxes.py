@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
-from tandem.follow.perception.geometry import Geometry
+from tandem.follow.perception.geometry import Geometry, half_side
 from tandem.follow.task.definition import Task
 
 
@@ -27,6 +28,20 @@ class BoxGeometry:
         top, bottom = np.arctan(box[2:] / level)
         size = np.interp(math.tan((bottom - top) / 2), self._outlines[:, 1], self._sizes)
         return np.array([x, level * math.tan((top + bottom) / 2), size])
+
+
+def for_boxes_alone(shape: SightShape, task: Task) -> SightShape:
+    """The shape of a sight that learns a leader's size from the height of its boxes.
+
+    That height says how far its near face is. A zoomed photograph does not show how much further
+    its centre is, so the networks are not asked to know.
+    """
+    near_face = half_side(task.leader_robot)
+    usual = task.formation.gap - task.camera.mount_ahead
+    if BoxGeometry(task).by_width or task.camera.view == "top" or usual < 1.5 * near_face:
+        return shape
+    line = {"distance_gain": 1 - near_face / usual, "distance_offset": near_face / task.look.radius}
+    return shape.model_copy(update=line)
 
 
 def circle_across(box: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from tandem.follow.perception.detector import Box
 from tandem.follow.perception.views import turned_to
 from tandem.follow.task.definition import Task
 from tandem.robots.appearance.looks import Look
+from tandem.robots.robot_type import RobotType
 
 TOP_SIZE_TOLERANCE = 0.25
 """From above, every robot is equally far away. What differs more than this in size is no robot."""
@@ -25,6 +26,12 @@ def apparent_size(look: Look, distance: Tensor) -> Tensor:
     """The size of the spot of a robot that is `distance` metres from the lens."""
     sine = np.minimum(look.radius / distance, 0.99)
     return sine / (1 - sine * sine) ** 0.5
+
+
+def half_side(robot: RobotType) -> float:
+    """From its centre to its side or its near face, over all the ways that it may be turned."""
+    half = (robot.size.length + robot.size.width) / 4
+    return half * SLANT_WIDENING if robot.reach > 1.1 * half else half
 
 
 class Geometry:
@@ -85,16 +92,14 @@ class Geometry:
         """Half the width and the height of the box round a spot of `size`, as tangents."""
         look = self._look
         distance = look.radius * math.hypot(1, 1 / size)
-        half_side = (look.robot.size.length + look.robot.size.width) / 4
-        if look.robot.reach > 1.1 * half_side:
-            half_side *= SLANT_WIDENING
-        half_width = math.tan(math.asin(min(half_side / distance, 0.99)))
+        half = half_side(look.robot)
+        half_width = math.tan(math.asin(min(half / distance, 0.99)))
         if self._from_above:
             return half_width, half_width
         along_floor = math.sqrt(max(distance**2 - self._drop**2, 1e-6))
         dips = [
             math.atan2(self._drop + up * look.height, max(along_floor + further, 1e-3))
             for up in (-0.5, 0.5)
-            for further in (-half_side, half_side)
+            for further in (-half, half)
         ]
         return half_width, math.tan(min((max(dips) - min(dips)) / 2, 1.5))

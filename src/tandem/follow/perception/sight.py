@@ -74,6 +74,7 @@ class Sight:
         view = views.View(frame, focal_length, self.shape)
         cells = self._run(self.shape.find, [view.overview()])[0]
         found, odds = proposals(self.shape, view, cells)
+        expected = [np.array([x, y, self.shape.learned_size(size)]) for x, y, size in expected]
         spots = _distinct([*expected, *found[odds > view.input.least_proposed]])
         if not spots:
             return []
@@ -103,6 +104,7 @@ class Sight:
         odds, *change, log_std, occlusion_odds = verdict.tolist()
         spot = views.corrected(spot, views.SHIFT_UNIT * np.array(change))
         odds += view.input.prior + FINDER_WEIGHT * self._finder_odds(view.to_overview(spot), cells)
+        spot[2] = self.shape.true_size(spot[2])
         size_std = views.SHIFT_UNIT * math.exp(min(log_std, 2))
         return Candidate(spot, _probability(odds), size_std, _probability(occlusion_odds))
 

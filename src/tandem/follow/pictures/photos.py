@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
 from tandem.follow.perception.boxes import BoxGeometry, circle_across
 from tandem.follow.perception.sight import Sight
@@ -24,18 +25,20 @@ CUT_OUT_MARGIN = 1.3
 EMPTY_SHARE = 0.3
 SIZES = (-1.1, 0.6)
 """The logs of the sizes that leaders are zoomed to, over their size in the formation."""
-ZOOMS = (0.35, 2.5)
-STRETCH_STD = 0.12
+ZOOMS = (0.35, 2.0)
+STRETCH_STD = 0.1
 """A robot that is not round changes in width as it turns."""
 
 
 class BoxedPhotos:
-    def __init__(self, photos: Sequence[BoxedFrame], task: Task) -> None:
+    def __init__(self, photos: Sequence[BoxedFrame], task: Task, shape: SightShape) -> None:
+        self._shape = shape
         self._leader = task.leader_robot
         self._geometry = BoxGeometry(task)
         self._focal_length = task.camera.focal_length
         self._middle = (np.array([task.camera.width, task.camera.height]) - 1) / 2
         self._usual_size = task.look.radius / (task.formation.gap - task.camera.mount_ahead)
+        self._smallest = 1.5 * shape.input.smallest_spot(task.camera.focal_length)
         self._with_leader = [photo for photo in photos if photo.whole.any()]
         self._empty = [photo for photo in photos if not len(photo.boxes)]
 
@@ -48,8 +51,9 @@ class BoxedPhotos:
         shift /= self._focal_length
         middle = np.zeros(2)
         if len(photo.boxes) and rng.random() < 0.8:  # about one leader, brought to any distance
-            box = rng.choice(photo.boxes[photo.whole])
-            size = self._geometry.spot(box, cut=False)[2]
+            whole = photo.boxes[photo.whole]
+            [box] = rng.choices(whole, weights=whole[:, 3] - whole[:, 2])  # the nearer, the sharper
+            size = self._spot(box, cut=False)[2]
             zoom = float(np.clip(self._usual_size * math.exp(rng.uniform(*SIZES)) / size, *ZOOMS))
             middle = box.reshape(2, 2).mean(axis=1)
             shift[1] += middle[1]
@@ -61,9 +65,10 @@ class BoxedPhotos:
         frame = cv2.warpAffine(frame, warp, frame.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
         labels = []
         for box, whole, cut in zip(photo.boxes, photo.whole, photo.cut, strict=True):
-            spot = self._geometry.spot(box * scale.repeat(2) + shift.repeat(2), cut)
+            spot = self._spot(box * scale.repeat(2) + shift.repeat(2), cut)
             if (shown := share_in_frame(spot, frame.shape, self._focal_length)) > 0:
-                distinct = whole and shown > 0.5 and self._in_frame(box)
+                sharp = min(spot[2], spot[2] / zoom) > self._smallest
+                distinct = whole and sharp and shown > 0.5 and self._in_frame(box)
                 labels.append(Label(spot, distinct, exact=False))
         if rng.random() < 0.6:
             frame = with_camera_faults(frame.astype(np.float32) / 255, rng)
@@ -73,11 +78,12 @@ class BoxedPhotos:
         """The leader cut out, and the rooms. Unless its model says how it looks, it has another
         look than is drawn if `sight` mostly misses it."""
         leaders = [
-            (photo.frame, box, self._geometry.spot(box, cut))
+            (photo.frame, box, self._spot(box, cut))
             for photo in self._with_leader
             for box, whole, cut in zip(photo.boxes, photo.whole, photo.cut, strict=True)
             if whole and self._in_frame(box)
         ]
+        leaders = [one for one in leaders if one[2][2] > self._smallest] or leaders
         leaders = leaders[:: max(math.ceil(len(leaders) / MOST_CUT_OUTS), 1)]
         other_look = not self._leader.model
         if self._leader.look == "epuck" and sight:
@@ -93,6 +99,10 @@ class BoxedPhotos:
                 wide = half_width * width / CUT_OUT_PIXELS
                 cut_outs.append(Sprite.of(stretched, wide, spot[2], 0.0))
         return UserImages(cut_outs, [photo.frame for photo in self._empty], other_look)
+
+    def _spot(self, box: np.ndarray, cut: bool) -> np.ndarray:
+        x, y, size = self._geometry.spot(box, cut)
+        return views.limited(np.array([x, y, self._shape.learned_size(size)]))
 
     def _stretch(self, rng: random.Random) -> float:
         return 1.0 if self._geometry.by_width else math.exp(rng.gauss(0, STRETCH_STD))

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ NEW_VIEW: dict[str, Any] = {"updates": 300}
 """What a trained sight is given to learn new photographs or a new mount."""
 NEW_MODEL: dict[str, Any] = {"updates": 700, "learning_rate": 2e-3}
 """To learn from its model a leader that it has never seen."""
-NEW_PHOTOS: dict[str, Any] = {"updates": 220, "batch": 24, "learning_rate": 1.5e-3}
+NEW_PHOTOS: dict[str, Any] = {"updates": 260, "batch": 24, "learning_rate": 1.5e-3}
 """To learn such a leader from boxed frames alone."""
 HELD_BACK_EVERY = 5
 LEAST_TO_HOLD_BACK = 10
@@ -279,8 +280,8 @@ def _split(frames: Sequence[BoxedFrame]) -> tuple[list[BoxedFrame], list[BoxedFr
 
 def _room(path: Path) -> np.ndarray:
     image = read_image(path, upright=True)
-    scale = ROOM_PIXELS / max(image.shape)
-    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    size = [math.ceil(side * ROOM_PIXELS / max(image.shape[:2])) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def _check_memory(recipe: Recipe, source: object) -> None:
@@ -299,6 +300,8 @@ def camera_settings(calibration: Calibration, teaching: bool) -> dict[str, Any]:
 
     `teaching` from a wide lens needs more pixels, as the leader is small in it.
     """
-    wide = teaching and calibration.fov_deg()[0] > WIDE_FOV_DEG
-    width = TEACHING_WIDTH if wide else USUAL_WIDTH
-    return ideal_lens(calibration.fov_deg(), min(calibration.image_width, width))
+    across, down = calibration.fov_deg()
+    if not (teaching and across > WIDE_FOV_DEG):
+        return ideal_lens((across, down), min(calibration.image_width, USUAL_WIDTH))
+    lens = ideal_lens((across, down), min(calibration.image_width, TEACHING_WIDTH))
+    return lens | {"height": min(lens["height"], lens["width"] * 3 // 4)}  # a fisheye's is square

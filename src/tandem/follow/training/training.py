@@ -217,8 +217,9 @@ def _wrap_up(folder: RunFolder) -> None:
     shutil.rmtree(folder.checkpoint, ignore_errors=True)
     if folder.report.exists():
         return
-    traces = evaluation.evaluate(
-        {"policy": (policy, policy.task)}, "kinematic", REPORT_RUNS, REPORT_STEPS
-    )
+    # A leader that is known only from photographs is not in the simulator, so one run says all.
+    drawn = policy.task.leader_robot.model or not policy.header.taught_from_photos
+    runs = REPORT_RUNS if drawn else 1
+    traces = evaluation.evaluate({"policy": (policy, policy.task)}, "kinematic", runs, REPORT_STEPS)
     points = json.loads(files.read_bytes(folder.history, MAX_HISTORY_BYTES))
     report.write_report(folder.report, policy, "kinematic", traces, points)

@@ -95,13 +95,13 @@ def check_camera(
     except TandemError as error:
         yield Finding(f"{name}: field of view", False, str(error))
     else:
-        (across, down), camera = lens.fov_deg(), task.camera
+        across, down = lens.fov_deg()
+        camera = task.camera
         needed = f"{camera.fov_deg:.1f} x {camera.vertical_fov_deg:.1f}"
         text = f"{across:.1f} x {down:.1f} degrees, and the policy takes {needed}"
         yield Finding(f"{name}: field of view", True, text)
-        yield from _check_view(
-            name, list(map(fit.Framer(task, lens), footage.frames[:8])), task, policy
-        )
+        frames = list(map(fit.Framer(task, lens, colour=True), footage.frames[:8]))
+        yield from _check_view(name, frames, task, policy)
 
 
 def _check_view(
@@ -117,8 +117,8 @@ def _check_view(
     focal = task.camera.focal_length
 
     def confidence(quarters: int) -> float:
-        glimpses = (sight(np.rot90(frame, quarters).copy(), focal) for frame in frames)
-        return float(np.mean([found[0].confidence if found else 0 for found in glimpses]))
+        candidates = (sight(np.rot90(frame, quarters).copy(), focal) for frame in frames)
+        return float(np.mean([found[0].confidence if found else 0 for found in candidates]))
 
     upright, *turned = map(confidence, range(4))
     if max(turned) >= SURE > upright:

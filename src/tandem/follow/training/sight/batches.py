@@ -19,7 +19,7 @@ from tandem.follow.training.request import Photos
 from tandem.follow.training.sight.learner import PictureBatch
 from tandem.vision.frames import grey
 
-PHOTO_SHARE = 0.4
+PHOTO_SHARE = 0.45
 PLAIN_SHARE = 1 / 16
 GREY_SHARE = 0.15
 """So that a sight for colour also serves a grey camera."""
@@ -37,7 +37,7 @@ class PictureBatches:
         self._shape = shape
         self._camera = recipe.task.camera
         self._plain = PlainPictures(recipe.task)
-        self._boxed = BoxedPhotos(photos.leader, recipe.task) if photos.leader else None
+        self._boxed = BoxedPhotos(photos.leader, recipe.task, shape) if photos.leader else None
         self._own = self._boxed.user_images(start) if self._boxed else UserImages()
         if recipe.sight.scenes == "random":
             variety = int(np.clip((recipe.sight.updates or 0) // 3, 160, 3000))

@@ -9,6 +9,7 @@ import cv2
 import torch
 
 from tandem.follow.networks import mobilenet
+from tandem.follow.perception.boxes import for_boxes_alone
 from tandem.follow.perception.sight import Sight
 from tandem.follow.policy import Policy
 from tandem.follow.training.checkpoint import SightCheckpoint
@@ -38,6 +39,9 @@ def trained_sight(
     torch.manual_seed(recipe.seed)
     device = device_for(recipe.device)
     shape = start.shape if start else settings.shape
+    shape = shape.model_copy(update={"distance_gain": 1.0, "distance_offset": 0.0})
+    if photos.leader and not recipe.task.leader_robot.model:
+        shape = for_boxes_alone(shape, recipe.task)
     weights = start.weights if start else mobilenet.pretrained_weights() if shape.backbone else {}
     learner = SightLearner(settings, shape, weights, device, precision_on(device, recipe.bfloat16))
     checkpoint = SightCheckpoint(folder.checkpoint, recipe, learner)
