@@ -22,6 +22,7 @@ def view(
 ) -> None:
     """Play a bag back in the browser, until Ctrl-C. It needs no ROS, and sends nothing to it."""
     from tandem.bags.reader import Bag
+    from tandem.util.browser import open_in_browser
     from tandem.util.interrupts import interrupts
     from tandem.view.address import free_address
     from tandem.view.replay import Replay, timeline_of
@@ -31,11 +32,12 @@ def view(
     with ExitStack() as stack:
         opened = stack.enter_context(Bag(bag))
         timeline = timeline_of(opened)
-        ended, server = stack.enter_context(interrupts()), Server(listen or "")
+        ended = stack.enter_context(interrupts())
+        server = Server(listen or "")
         stack.callback(server.stop)
         replay = Replay(server, opened, timeline)
         found = {"url": server.url, "seconds": replay.seconds, "topics": opened.counts}
         show(found, f"{replay.seconds:.1f} s of {bag} are at {server.url} until Ctrl-C.", as_json)
         sys.stdout.flush()
-        server.open_in_browser()
+        open_in_browser(server.url)
         replay.play(ended)

@@ -4,11 +4,8 @@ import contextlib
 import io
 import ipaddress
 import json
-import os
-import sys
 import threading
 import time
-import webbrowser
 from collections.abc import Callable
 from importlib import resources
 from urllib.parse import urlsplit
@@ -74,12 +71,6 @@ class Server(viser.ViserServer):
         for _ in self.get_clients():
             self._receipts.acquire(timeout=max(deadline - time.monotonic(), 0))
         self.stop()
-
-    def open_in_browser(self) -> None:
-        """Without a desktop, Python would start a text browser in the run's terminal."""
-        desktop = {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-        if desktop or sys.platform != "linux":
-            webbrowser.open(self.url)
 
     def request_share_url(self, verbose: bool = True) -> None:
         """Never, since it would put the page on the internet."""

@@ -102,7 +102,7 @@ class FrameSource:
         self.close()
 
     def _open_video(self, path: Path, upright: bool) -> None:
-        from tandem.vision.video.decoding import VideoFile  # FFmpeg is slow to load
+        from tandem.vision.ffmpeg import VideoFile  # FFmpeg is slow to load
 
         with ExitStack() as stack:
             video = stack.enter_context(closing(VideoFile(path)))

@@ -15,6 +15,7 @@ from tandem.nodes.stopping.announce import TeamStop
 from tandem.nodes.watching.listener import CLOCK, Listener
 from tandem.safety.stop_file import ros_domain
 from tandem.settings import Settings
+from tandem.util.browser import open_in_browser
 from tandem.view.description import Description
 from tandem.view.page import Page
 from tandem.view.server import Server
@@ -54,7 +55,7 @@ class ViewerNode(TandemNode[ViewerParameters]):
         self._page = Page(self._server, self._timeline, run)
         self._listener = Listener(self, run.simulated, self._depth)
         self.get_logger().info(f"watch at {self._server.url}")
-        self._server.open_in_browser()
+        open_in_browser(self._server.url)
         os.nice(10)  # only now, or the browser would inherit it
         self.every(PERIOD, self._show)
 

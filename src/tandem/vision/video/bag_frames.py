@@ -15,8 +15,8 @@ from tandem.bags.reader import Bag
 from tandem.bags.topics import IMAGES
 from tandem.errors import TandemError, suggest
 from tandem.vision.calibration import Calibration
+from tandem.vision.ffmpeg import DEFAULT_FPS, decode_stream
 from tandem.vision.sources import Frame
-from tandem.vision.video.decoding import DEFAULT_FPS, decode_stream
 from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, codec_of, rgb_of
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
