@@ -28,7 +28,7 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 from building_rig import EXACT, Rig, building_of, scripted
 
 RUNS = int(os.environ.get("RUNS", 20))
-EPISODES = 20_000
+EPISODES = 1000 * RUNS
 
 
 def office(**options):
@@ -192,12 +192,12 @@ def planning():
 
 
 def traffic():
-    """Ten robots cross the office, each to four places that are drawn at random."""
+    """Ten robots cross the office, each to three places that are drawn at random."""
     building = crowded()
     table("Seed", "Trips", "Blocked", "Contacts", "Least gap (mm)", "Seconds")
     for seed in range(max(RUNS // 10, 1)):
         rng = np.random.default_rng(seed)
-        scripts = [" ".join(rng.choice(list(building.places), 4)) for _ in building.starts]
+        scripts = [" ".join(rng.choice(list(building.places), 3)) for _ in building.starts]
         rig = Rig(building, scripted(building, *scripts), seed)
         result = rig.run()
         trips = [one for own in rig.navigator.decisions.values() for one in list(own)[:-1]]
