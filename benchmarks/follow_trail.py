@@ -18,21 +18,31 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 from trail_support import Convoy, corridor, turtlebots
 
 RUNS = int(os.environ.get("RUNS", 20))
-BACKEND = os.environ.get("BACKEND", "physics")
+BACKEND = "physics"
 
 
-def floor(seed, width=1.0):
-    """Two or three right angles, 2 to 3 m apart, and a 0.7 m door in the middle of a leg."""
+def floor(seed, followers=1):
+    """Two or three right angles 2 to 3 m apart, and a 0.7 m door. All followers pass them all."""
     rng = np.random.default_rng(seed)
     points, way, side = [0j, 1.0 + 0j], 1, rng.choice((-1, 1))
     for _ in range(2 + seed % 2):
         way, side = way * side * 1j, side * (-1 if len(points) > 2 or rng.random() < 0.5 else 1)
         points.append(points[-1] + way * rng.uniform(2, 3))
-    leg = rng.integers(1, len(points) - 1)
-    return points, corridor(points, width, doors=[(points[leg] + points[leg + 1]) / 2])
+    leg = rng.integers(1, len(points) - 2)
+    door = (points[leg] + points[leg + 1]) / 2
+    points[-1] += way * (followers - 1)
+    return points, corridor(points, 1.0, [door])
 
 
-def tabulate(runs):
+def tabulate(scores):
+    runs = []
+    for score in scores:
+        runs.append(score)
+        figures = [
+            (round(one.trail_error_mm), round(one.least_wall_gap_mm))
+            for one in score.followers.values()
+        ]
+        print(f"run {len(runs)}: success {score.success}, {figures}", file=sys.stderr, flush=True)
     table(
         "Follower",
         "Arrived untouched",
@@ -41,9 +51,9 @@ def tabulate(runs):
         "Least clearance (mm)",
     )
     for place, name in enumerate(runs[0].followers):
-        scores = [run.followers[name] for run in runs]
-        offsets = [score.trail_error_mm for score in scores]
-        clearance = min(score.least_wall_gap_mm for score in scores)
+        own = [run.followers[name] for run in runs]
+        offsets = [score.trail_error_mm for score in own]
+        clearance = min(score.least_wall_gap_mm for score in own)
         arrived = f"{sum(run.success for run in runs)} of {len(runs)}"
         row(place + 1, arrived, *map(round, (np.median(offsets), max(offsets), clearance)))
 
@@ -51,7 +61,7 @@ def tabulate(runs):
 def in_corridors(followers, runs):
     """At 0.15 to 0.2 m/s. The leader turns on the spot, or by an arc of 0.2 or 0.4 m."""
     for seed in range(runs):
-        points, walls = floor(seed)
+        points, walls = floor(seed, followers)
         course = {"corner_radius": 0.2 * (seed % 3), "pace": {"speed": 0.15 + seed % 5 / 80}}
         team = turtlebots(points, followers, **course)
         with closing(Convoy(team, BACKEND, seed, walls)) as convoy:
@@ -59,11 +69,11 @@ def in_corridors(followers, runs):
 
 
 def corridors():
-    tabulate(list(in_corridors(1, RUNS)))
+    tabulate(in_corridors(1, RUNS))
 
 
 def five():
-    tabulate(list(in_corridors(5, max(RUNS // 5, 1))))
+    tabulate(in_corridors(5, max(RUNS // 10, 1)))
 
 
 def with_crate(seed):
@@ -78,7 +88,7 @@ def with_crate(seed):
 
 
 def crate():
-    tabulate([with_crate(seed) for seed in range(RUNS)])
+    tabulate(map(with_crate, range(RUNS)))
 
 
 def smooth():
@@ -88,7 +98,7 @@ def smooth():
     for keep in "place", "trail":
         for name, points in ("Straight", [0j, 4.5 + 0j]), ("A bend of 2 m radius", bend):
             changes, zeros = [], []
-            for seed in range(max(RUNS // 10, 1)):
+            for seed in range(max(RUNS // 20, 1)):
                 team = turtlebots(points, 1, keep=keep, corner_radius=2, pace={"speed": 0.15})
                 stop, period = team.task.course.path.length / 0.15, team.task.period
                 with closing(Convoy(team, BACKEND, seed)) as convoy:

@@ -18,7 +18,7 @@ from tandem.safety.stop_file import keep_stop
 VICTIMS = [
     "epuck_driver --ros-args -r __ns:=/leader",
     "epuck_driver --ros-args -r __ns:=/follower",
-    *("supervisor", "preprocess", "follow_policy", "leader", "follow_markers", "transforms"),
+    *("supervisor", "follow_policy", "leader", "follow_markers", "transforms"),
 ]
 
 

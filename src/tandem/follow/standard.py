@@ -23,7 +23,9 @@ WELL_SEEN, JUST_SEEN = 0.99, 0.45
 """Shares of the leader's height that are in the image."""
 GOOD_RADIUS, LEAST_RADIUS = 15, 6
 """Pixels from the leader's middle to its rim."""
-BRISKER = 1.25
+TOP_CAMERA_HEIGHT = 0.55
+"""Metres above an e-puck's floor. It grows with the gap."""
+CATCH_UP = 1.25
 """Outside the paper's recipe the follower is this much faster, so that it catches up."""
 
 
@@ -44,27 +46,25 @@ def task_for(
     if camera == "epuck2" and robot.driver != "epuck":
         raise TandemError(f"camera epuck2 is an e-puck's; leave it out, for that of {robot.name}")
     own = own or RobotCamera()
-    usual = epucks.formation.gap * (robot.reach + leader.reach) / epucks.contact_gap
-    halved = 8 * math.ceil(
-        GREY.finding_focal_length * math.tan(math.radians(min(own.fov_deg, WIDEST_FOV) / 2)) / 2
-    )
-    lens = _front(
-        robot, own, halved if USUAL_WIDTH < halved <= min(WIDEST_HALVED, own.width) else USUAL_WIDTH
-    )
+    usual_gap = epucks.formation.gap * (robot.reach + leader.reach) / epucks.contact_gap
     if camera == "top":
-        height = 0.55 * (gap if gap and robot.look != "epuck" else usual) / epucks.formation.gap
-        lens = Camera(view="top", mount_ahead=0, mount_height=min(round(height, 3), 3))
+        scale = (gap if gap and robot.look != "epuck" else usual_gap) / epucks.formation.gap
+        height = min(round(TOP_CAMERA_HEIGHT * scale, 3), 3)
+        lens = Camera(view="top", mount_ahead=0, mount_height=height)
+        usual_gap = _rounded(usual_gap)
     else:
-        further = (usual * 1.03**step for step in range(60))
-        usual = next((g for g in further if share_seen(lens, leader, g) >= WELL_SEEN), usual)
-    usual = round(usual / (grain := 0.05 if usual > 0.3 else 0.01)) * grain
-    if camera != "top" and (radius := _radius_seen(lens, leader, gap or usual)) < GOOD_RADIUS:
-        lens = _front(robot, own, min(16 * math.ceil(lens.width * GOOD_RADIUS / radius / 16), 320))
+        lens = _front(robot, own, _usual_width(own))
+        further = (usual_gap * 1.03**step for step in range(60))
+        seen_whole = (one for one in further if share_seen(lens, leader, one) >= WELL_SEEN)
+        usual_gap = _rounded(next(seen_whole, usual_gap))
+        if (radius := _radius_seen(lens, leader, gap or usual_gap)) < GOOD_RADIUS:
+            wider = 16 * math.ceil(lens.width * GOOD_RADIUS / radius / 16)
+            lens = _front(robot, own, min(wider, 320))
 
     faster = min(robot.max_speed, leader.max_speed) / epucks.robot.max_speed
     speed = epucks.max_speed * faster
     # It covers a twentieth of the gap in a step at most, and takes every so many frames.
-    longest = min(max(usual / speed / BRISKER / 20, 0.05), 0.1)
+    longest = min(max(usual_gap / speed / CATCH_UP / 20, 0.05), 0.1)
     period = max(math.floor(longest * own.rate + 0.01), 1) / own.rate
     task = epucks.model_copy(
         update={
@@ -73,7 +73,7 @@ def task_for(
             "camera": lens,
             "period": round(period, 6),
             "delay_steps": 1 if own.delay is None else min(round(own.delay / period), 2),
-            "max_speed": round(speed * (BRISKER if brisk else 1), 4),
+            "max_speed": round(speed * (CATCH_UP if brisk else 1), 4),
             "max_turn_rate": epucks.max_turn_rate * faster,
             "motor_lag": robot.motor_lag,
             "leader": epucks.leader.model_copy(
@@ -81,7 +81,18 @@ def task_for(
             ),
         }
     )
-    return task.at_gap(gap or round(usual, 2))
+    return task.at_gap(gap or round(usual_gap, 2))
+
+
+def _rounded(gap: float) -> float:
+    step = 0.05 if gap > 0.3 else 0.01
+    return round(gap / step) * step
+
+
+def _usual_width(camera: RobotCamera) -> int:
+    half_view = math.tan(math.radians(min(camera.fov_deg, WIDEST_FOV) / 2))
+    halved = 8 * math.ceil(GREY.finding_focal_length * half_view / 2)
+    return halved if USUAL_WIDTH < halved <= min(WIDEST_HALVED, camera.width) else USUAL_WIDTH
 
 
 def share_seen(camera: Camera, leader: RobotType, gap: float) -> float:

@@ -84,7 +84,7 @@ class ControlLoop:
 
     @property
     def trail_offset(self) -> float | None:
-        """Metres to the left of its trail, as it reckons."""
+        """Metres to the left of its trail, by its own odometry."""
         return self._trail.offset if self._trail else None
 
     @property

@@ -27,7 +27,7 @@ TRAIL_POINTS, TRAIL_SPACING, THIN = 200, 0.02, 0.003
 
 
 class MarkersNode(CanvasNode[TeamParameters]):
-    """Where nothing gives poses, a team is drawn by its sightings and one follower's odometry."""
+    """Where nothing gives poses, a team is drawn by its detections and one follower's odometry."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("follow_markers", TeamParameters, **options)
@@ -35,7 +35,7 @@ class MarkersNode(CanvasNode[TeamParameters]):
         self._lineup = given.lineup()
         self._scale = given.task.contact_gap / Task().contact_gap
         self._poses: dict[int, np.ndarray] = {}
-        self._tracked = self._reckoning = False
+        self._tracked = self._by_odometry = False
         self._trails = [deque[Point](maxlen=TRAIL_POINTS) for _ in given.robots]
         self._bodies: list[list[Marker]] = []
         self._zones: dict[tuple[int, Formation, bool], Marker] = {}
@@ -75,12 +75,12 @@ class MarkersNode(CanvasNode[TeamParameters]):
         untracked = self.count_publishers(f"/{first}/formation") > self.count_publishers(
             f"/{first}/pose"
         )
-        if untracked and not self._reckoning:
-            self._reckoning = True
+        if untracked and not self._by_odometry:
+            self._by_odometry = True
             self.listen(Odometry, f"/{first}/odom", self._on_odometry)
             for index, name in enumerate(self.settings.robots[1:], 1):
-                on_sighting = functools.partial(self._on_sighting, index)
-                self.listen(PoseStamped, f"/{name}/leader_pose", on_sighting)
+                on_detection = functools.partial(self._on_detection, index)
+                self.listen(PoseStamped, f"/{name}/leader_pose", on_detection)
         markers = [self._course] * self._tracked
         for index, pose in self._poses.items():
             body, arrow, trail = self._bodies[index]
@@ -95,19 +95,19 @@ class MarkersNode(CanvasNode[TeamParameters]):
         if not self._tracked:
             self._tracked = True
             self._poses.clear()
-            for reckoned in self._trails:
-                reckoned.clear()
+            for trail in self._trails:
+                trail.clear()
         self._move(index, pose_of(message.pose))
 
     def _on_odometry(self, odometry: Odometry) -> None:
         if not self._tracked:
             self._move(1, pose_of(odometry.pose.pose))
 
-    def _on_sighting(self, index: int, sighting: PoseStamped) -> None:
+    def _on_detection(self, index: int, detection: PoseStamped) -> None:
         """It has no heading, so the robots behind the first follower face as that does."""
         if self._tracked:
             return
-        seen = pose_of(sighting.pose)
+        seen = pose_of(detection.pose)
         ahead = self._lineup.ahead[index - 1]
         if index == 1:
             self._move(ahead, compose(self._poses.setdefault(1, np.zeros(3)), seen))

@@ -168,7 +168,7 @@ class TrainerNode(TandemNode[TrainerParameters]):
             for s in eye.detect(seen.frames[0], truth)
             if abs(s.place - truth) < self._task.leader_robot.reach
         )
-        leader = next((sighting for sighting in near if sighting.confidence >= LIKELY), None)
+        leader = next((one for one in near if one.confidence >= LIKELY), None)
         self._reading = reading_of(self._task, leader, self._reading)
         visible = np.array([leader is not None])
         return dataclasses.replace(seen, frames=self._reading[None], visible=visible)
