@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- ONNX Runtime, MuJoCo and the other Python libraries come from pip, at the versions in setup.py. -->
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
