@@ -75,6 +75,7 @@ EXTRAS = {
     "coppeliasim": [COPPELIASIM],
     "nao": [QI],
     "ray": [RAY],
+    "ppo": [SB3, *TRAIN],
     "bench": [
         "lbforaging",
         "mpe2",
