@@ -22,6 +22,7 @@ from tandem.missions.building.site import Building
 from tandem.plan.policy import AgentPolicy, TeamPolicy
 from tandem.robots.occupancy import read_map
 from tandem.robots.robot_file import shipped
+from tandem.scenarios import domain
 from tandem.scenarios.loading import load_scenario
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
@@ -231,6 +232,8 @@ def hardware():
     """On the wall clock, against emulated TurtleBot 4s. The slowest targets come first."""
     from emulators.building import run_mission, turtlebots_in
 
+    domain.isolate()  # the runs are released, and must reach no real robot
+    os.environ["ROS_DOMAIN_ID"] = str(domain.private_domain())
     building, best = office(**EXACT), best_tour_seconds(office())
     names = list(building.places)
     own = plan_mission(building, None, None).tours

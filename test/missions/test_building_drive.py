@@ -42,6 +42,14 @@ def test_a_robot_drives_smoothly_through_a_door_at_nearly_its_top_speed(tmp_path
     assert (changes < (0.08, 1e-9, 0.3)).all()
 
 
+def test_half_a_second_of_lag_does_not_make_a_robot_weave(tmp_path):
+    class Late(Rig):
+        def obeyed(self, commands):
+            return self.commands[-5] if len(self.commands) >= 5 else [STILL]
+
+    assert_all_arrive(rig(tmp_path, HALL, [(1.2, 1.5, 3)], "east", kind=Late), 22)
+
+
 @pytest.mark.parametrize(
     ("rooms", "starts", "scripts", "seconds"),
     [
@@ -61,6 +69,11 @@ def test_robots_share_narrow_ways(tmp_path, rooms, starts, scripts, seconds):
 def test_a_robot_gets_round_a_new_obstacle(tmp_path):
     run = rig(tmp_path, HALL, [ENDS["west"]], "east", obstacles=[crate(3.5, 1.5, 0.4)])
     assert_all_arrive(run, 25)
+
+
+def test_a_robot_that_is_not_at_its_start_does_not_drive_at_a_wall(tmp_path):
+    floor = rig(tmp_path, TWO_ROOMS[::2], [ENDS["west"]], "").building.floor
+    assert not len(floor.route(1.2 + 1.5j, 5.6 + 1.5j))
 
 
 def test_a_closed_door_is_reported_and_the_robot_goes_on(tmp_path):

@@ -100,14 +100,19 @@ class Floor:
         return WALL_COST * ((safe - clearances) / (safe - self.min_clearance)).clip(0) ** 2
 
     def route(self, start: complex, goal: complex) -> np.ndarray:
-        """The best on the empty floor. All routes to one goal come from one search."""
+        """The best on the empty floor, or an empty one if there is no way.
+
+        All routes to one goal come from one search.
+        """
         node = self.nearest(goal)
         if node not in self._ways_to:
             _, self._ways_to[node] = csgraph.dijkstra(
                 self._graph(0.0), indices=node, return_predecessors=True
             )
-        between = _traced(self._ways_to[node], self.nearest(start))[1:-1]
-        return self._smoothed([start, *self.nodes[between], goal])
+        way = _traced(self._ways_to[node], self.nearest(start))
+        if way[-1] != node:
+            return np.zeros(0, complex)
+        return self._smoothed([start, *self.nodes[way[1:-1]], goal])
 
     def search(self, start: complex, extra_cost: np.ndarray, end_cost: np.ndarray) -> np.ndarray:
         """The best route by two more costs for each node: of a metre there, and of ending there.

@@ -124,7 +124,7 @@ class Nav2Trips:
     def start(self, robot: int, goal: complex) -> None:
         route = self._building.floor.route(self._sources[robot].pose.point, goal)
         now = self._clock.elapsed
-        self._routes[robot] = route
+        self._routes[robot] = route if len(route) else np.array([goal])
         self._deadlines[robot] = now + TRIP_TIMEOUT + 3 * length_of(route) / self._building.speed
         self._accepted_at[robot] = now
         self._outcomes.pop(robot, None)

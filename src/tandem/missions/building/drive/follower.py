@@ -10,15 +10,17 @@ from tandem.robots.motion import STILL, Velocity
 from tandem.robots.robot_type import RobotType
 
 LOOKAHEAD_POINTS = 4
-TURN_GAIN = 2.0
-"""Per second, for a robot with no delay."""
-TURN_SMOOTHING = 0.15
+TURN_GAIN = 1.4
+"""Per second, for a type with no `delay`. It is low enough for 0.5 s of lag in the network."""
+TURN_SMOOTHING = 0.12
 """Seconds: the time constant of a filter on the turn rate, against the noise of the pose."""
-MAX_HEADING_ERROR = 0.8
+MAX_HEADING_ERROR = 0.9
 """Radians at which it has slowed to a turn on the spot."""
 BRAKING = 0.3
-ACCELERATION, TURN_ACCELERATION = 0.6, 4.0
-"""In m/s² and rad/s², unless the robot can only do less."""
+ACCELERATION = 0.5
+"""Both are in m/s²."""
+LIMIT_SHARE = 0.6
+"""Of a robot's own limit. The rest is left for turning, since a late turn makes it weave."""
 STOP_TOLERANCE = 0.4
 """Of the spacing of a route's points."""
 BERTHS = (1.7, 1.45, 1.25)
@@ -27,11 +29,8 @@ BERTHS = (1.7, 1.45, 1.25)
 
 class RouteFollower:
     def __init__(self, body: RobotType, speed: float, spacing: float) -> None:
-        limits = {
-            "max_acceleration": min(body.max_acceleration or math.inf, ACCELERATION),
-            "max_turn_acceleration": min(body.max_turn_acceleration or math.inf, TURN_ACCELERATION),
-        }
-        self._body = body.model_copy(update=limits)
+        self._body = body
+        self._acceleration = min(ACCELERATION, (body.max_acceleration or math.inf) * LIMIT_SHARE)
         self._speed = speed
         self._spacing = spacing
         self.velocity = STILL
@@ -61,10 +60,11 @@ class RouteFollower:
         speed *= max(1 - (error / MAX_HEADING_ERROR) ** 2, 0.0)
         turn = TURN_GAIN * error / (1 + 3 * self._body.delay)
         turn += (self.velocity.turn - turn) * math.exp(-seconds / TURN_SMOOTHING)
-        wanted = self._body.limit(Velocity(speed, 0.0, turn))
         if not permitted and abs(error) < MAX_HEADING_ERROR / 4:
-            wanted = STILL
-        self.velocity = self._body.ramp(self.velocity, wanted, seconds)
+            turn = 0.0
+        change = self._acceleration * seconds
+        speed = min(max(speed, self.velocity.forward - change), self.velocity.forward + change)
+        self.velocity = self._body.limit(Velocity(speed, 0.0, turn))
         return self.velocity
 
     def stop(self) -> Velocity:

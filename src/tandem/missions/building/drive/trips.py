@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tandem.missions.building.drive.follower import RouteFollower
+from tandem.missions.building.drive.follower import LOOKAHEAD_POINTS, RouteFollower
 from tandem.missions.building.drive.obstacles import Obstacles
 from tandem.missions.building.drive.router import Router
 from tandem.missions.building.drive.traffic import Traffic
@@ -168,7 +168,11 @@ class RoutedTrips:
         elif trip and trip.under_way and traffic.stands(robot):
             self._end(robot, Outcome.ARRIVED)
         elif now - self._advanced_at[robot] > STALL_TIMEOUT + self._turning_time:
-            self._stalled(robot)
+            if trip and trip.under_way and len(ahead) <= LOOKAHEAD_POINTS:
+                # It is as near to a place by a wall as its guard lets it come.
+                self._end(robot, Outcome.ARRIVED)
+            else:
+                self._stalled(robot)
 
     @property
     def _turning_time(self) -> float:
