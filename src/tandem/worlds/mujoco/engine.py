@@ -46,9 +46,9 @@ class MujocoEngine(Engine):
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
-        for body, pose in zip(self._bodies, scene.poses, strict=True):
-            body.attach(self._model, self._data)
-            body.place(pose)
+        for movable, pose in zip(self._bodies, scene.poses, strict=True):
+            movable.attach(self._model, self._data)
+            movable.place(pose)
         self._owners = {robot.hull.id: index for index, robot in enumerate(self._robots)}
         self._owners |= {fixed.id: WALL for fixed in (spec.worldbody, *self._obstacles)}
         self._offscreens: dict[tuple[int, int, bool], Offscreen] = {}
