@@ -2,7 +2,7 @@
 
 import math
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from tandem.cli.lab.track import TopicOption
+from tandem.cli.options import RobotOption
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError
 
@@ -28,13 +29,22 @@ SelectOption = Annotated[
     Option(metavar="X,Y,W,H", help="A box round the leader in the first frame, in its pixels."),
 ]
 MOST_ROWS = 40
+LIVE_FRAMES = 15
+"""A webcam gets a line of text for so many frames."""
 
 
 def look(
     policy: PolicyArgument,
-    inputs: Inputs,
+    inputs: Annotated[
+        list[Path], Argument(help="Images, folders of them, videos, bags, or a webcam's number.")
+    ],
     calibration: CalibrationOption = None,
     topic: TopicOption = None,
+    select: SelectOption = None,
+    robot: RobotOption = None,
+    detector: Annotated[
+        Path | None, Option(help="For the policy person: an ONNX detector in the YOLO layout.")
+    ] = None,
     annotated: Annotated[
         Path | None,
         Option(help="Write a copy with that drawn in: a file, or for several a folder."),
@@ -56,8 +66,11 @@ def look(
     from tandem.vision.video.recording import recording
 
     lens = read_calibration(calibration) if calibration else None
-    follower = Follower(policy, lens)
-    sources = looking.files_of(inputs)
+    selection = None if select is None else parse_box(select)
+    sources = looking.files_of(inputs, cameras=True)
+    if selection and len(sources) > 1:
+        raise TandemError(f"--select is for one video, bag or image, and there are {len(sources)}")
+    follower = Follower(policy, lens, robot=robot, detector=detector)
     copies = _copies(sources, annotated)
     check_topic(topic, sources)
     files.check_outputs(copies, [*sources, calibration, follower.policy.path])
@@ -68,8 +81,13 @@ def look(
         for path, copy in zip(sources, copies, strict=True):
             with open_frames(path, topic, overhead=False) as source, ExitStack() as stack:
                 record = copy and stack.enter_context(recording(copy, source.fps))
-                for looked in looking.look_through(follower, source, lens):
+                if live := source.kind == "camera":
+                    stack.enter_context(suppress(KeyboardInterrupt))
+                    print("Looking through the camera, until Ctrl-C.", file=sys.stderr)
+                for looked in looking.look_through(follower, source, lens, selection):
                     frames.append({"file": path, **looked.summary()})
+                    if live and len(frames) % LIVE_FRAMES == 0:
+                        print(_live_line(frames[-1]), file=sys.stderr)
                     if record:
                         record(looking.annotated(looked))
                     if path in labels:
@@ -166,6 +184,13 @@ def _copies(sources: list[Path], annotated: Path | None) -> list[Path | None]:
         stems = [f"{index:04}-{stem}" for index, stem in enumerate(stems)]
     suffixes = [".png" if cv2.haveImageReader(str(source)) else ".mp4" for source in sources]
     return [annotated / f"{stem}{suffix}" for stem, suffix in zip(stems, suffixes, strict=True)]
+
+
+def _live_line(frame: dict[str, Any]) -> str:
+    line = f"{frame['seconds']:.1f} s: {frame['state']}"
+    if frame["seen"]:
+        line += f", {frame['gap']:.2f} m away at {frame['bearing_deg']:+.0f} degrees"
+    return line + f", others in view: {len(frame.get('strangers', ()))}" * ("strangers" in frame)
 
 
 def _row(frame: dict[str, Any]) -> list[str]:

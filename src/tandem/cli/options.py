@@ -15,11 +15,12 @@ RobotOption = Annotated[
     str | None,
     typer.Option(
         metavar="TYPE",
-        help="A robot file, or epuck, epuck2, turtlebot3, turtlebot4, robotino or nao.",
+        help="A robot file, or epuck, epuck2, turtlebot3, turtlebot4, robotino, nao or companion.",
     ),
 ]
 LeaderOption = Annotated[
-    str | None, typer.Option(metavar="TYPE", help="The leader, if it is not the follower's twin.")
+    str | None,
+    typer.Option(metavar="TYPE", help="The leader, if not the follower's twin, or person."),
 ]
 
 

@@ -76,6 +76,7 @@ def _summary(result: "Result") -> str:
         "seconds",
         "contacts",
         "wall_contacts",
+        "wrong_person_seconds",
         "reason",
         "policy",
         "report",

@@ -168,11 +168,23 @@ def rate_fault(task: Task, interval: float) -> str:
     """What to tell a user whose frames come `interval` seconds apart."""
     if interval <= 0:
         return "the frames' stamps do not advance; stamp each with the time it was taken"
-    command = training_command(task, "--frame-rate", f"{1 / interval:.3g}")
+    if task.leader_robot.is_person:
+        advice = "give the camera's true `rate` in the robot file"
+    else:
+        command = training_command(task, "--frame-rate", f"{1 / interval:.3g}")
+        advice = f"train one for this rate with `{command}`"
     return (
         f"frames come every {1000 * interval:.0f} ms but the policy's step is "
-        f"{1000 * task.period:g} ms; train one for this rate with `{command}`"
+        f"{1000 * task.period:g} ms; {advice}"
     )
+
+
+def check_image(image: np.ndarray) -> None:
+    array = isinstance(image, np.ndarray)
+    shaped = array and image.ndim in (2, 3) and image.shape[2:] in ((), (3,)) and image.size
+    if not (shaped and image.dtype == np.uint8):
+        found = f"{image.dtype} of shape {image.shape}" if array else type(image).__name__
+        raise TandemError(f"the image is {found}; give a uint8 array, grey (H, W) or RGB (H, W, 3)")
 
 
 class Framer:
@@ -187,16 +199,10 @@ class Framer:
 
     def through(self, lens: Calibration | None) -> "Framer":
         """The same for another camera."""
-        return self if lens == self._lens else Framer(self._task, lens, self._colour)
+        return self if lens == self._lens else type(self)(self._task, lens, self._colour)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        array = isinstance(image, np.ndarray)
-        shaped = array and image.ndim in (2, 3) and image.shape[2:] in ((), (3,)) and image.size
-        if not (shaped and image.dtype == np.uint8):
-            found = f"{image.dtype} of shape {image.shape}" if array else type(image).__name__
-            raise TandemError(
-                f"the image is {found}; give a uint8 array, grey (H, W) or RGB (H, W, 3)"
-            )
+        check_image(image)
         if (shape := image.shape[:2]) not in self._rectifiers:
             self._rectifiers = {shape: rectifier_for(self._task, self.lens(shape))}
         return self._rectifiers[shape](image if image.ndim == 2 or self._colour else grey(image))

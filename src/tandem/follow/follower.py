@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -16,7 +16,11 @@ from tandem.follow.control.loop import ControlLoop
 from tandem.follow.control.states import Decision
 from tandem.follow.control.timing import Thinner
 from tandem.follow.fit import Framer, on_robots, posted
+from tandem.follow.people.loop import PersonLoop
+from tandem.follow.people.policy import PersonPolicy, RawFramer
+from tandem.follow.perception.detector import Box
 from tandem.follow.policy import Policy
+from tandem.follow.policy_file import is_person
 from tandem.follow.task.definition import Keep, Task
 from tandem.robots.robot_file import read_robot
 from tandem.vision.calibration import Calibration, read_calibration
@@ -67,6 +71,7 @@ class Follower:
     file. Without a `calibration`, images are taken to come from the policy's own camera, at any
     scale. `gap` is in metres, and `robot` a shipped type or a robot file, where they are not the
     policy's. With `keep="trail"`, give it odometry, and scans unless `lidar` is false.
+    `detector` is an ONNX file in the YOLO layout, for the policy `person`.
     """
 
     def __init__(
@@ -78,24 +83,36 @@ class Follower:
         gap: float | None = None,
         robot: str | Path | None = None,
         lidar: bool = True,
+        detector: str | Path | None = None,
     ) -> None:
         if keep not in get_args(Keep):
             raise TandemError(f"keep is {keep!r}; use 'place' or 'trail'")
         if isinstance(calibration, str | Path):
             calibration = read_calibration(Path(calibration).expanduser())
-        self.policy = policy if isinstance(policy, Policy) else Policy.load(policy)
-        task = posted(self.policy.task, "Follower", gap)
-        if robot:
-            task = on_robots(
-                task, str(policy), read_robot(str(robot)), task.leader_robot, calibrated=True
-            )
-        if not lidar:
-            task = task.model_copy(update={"robot": task.robot.model_copy(update={"lidar": None})})
-        detector = self.policy.detector()
-        if gap is not None and not detector:
-            raise TandemError(FIXED_FORMATION)
-        self.framer = Framer(self.policy.task, calibration, bool(detector and detector.colour))
-        self._new_loop = control_loops(self.policy, task, keep)
+        self.policy: Policy | PersonPolicy
+        self._new_loop: Callable[[], ControlLoop]
+        if is_person(policy):
+            self.policy = PersonPolicy.on_robot(robot, gap, lidar, detector)
+            self.framer: Framer = RawFramer(self.policy.task, calibration)
+            self._new_loop = self.policy.control_loops(keep)
+        elif detector:
+            raise TandemError(f"a detector is only for the policy person, and this is {policy}")
+        else:
+            self.policy = policy if isinstance(policy, Policy) else Policy.load(policy)
+            task = posted(self.policy.task, "Follower", gap)
+            if robot:
+                task = on_robots(
+                    task, str(policy), read_robot(str(robot)), task.leader_robot, calibrated=True
+                )
+            if not lidar:
+                task = task.model_copy(
+                    update={"robot": task.robot.model_copy(update={"lidar": None})}
+                )
+            own = self.policy.detector()
+            if gap is not None and not own:
+                raise TandemError(FIXED_FORMATION)
+            self.framer = Framer(self.policy.task, calibration, bool(own and own.colour))
+            self._new_loop = control_loops(self.policy, task, keep)
         self.reset()
 
     def reset(self) -> None:
@@ -104,10 +121,26 @@ class Follower:
         self._recent = RecentFrames(self.policy.task)
         self._thinner = Thinner(self.policy.task.period)
         self._decision: Decision | None = None
+        self._selection: Box | None = None
+
+    def select(self, box: Sequence[float]) -> None:
+        """For the policy `person`: follow whoever is at x, y, width, height in the next image."""
+        self._person_loop("a box")
+        self._selection = Box(*box)
+
+    def add_depth(self, depth: np.ndarray, seconds: float) -> None:
+        """For the policy `person`: metres (H, W) along the lens's axis, aligned with the images."""
+        _check_time(seconds, "depth image")
+        self._person_loop("a depth image").add_depth(depth, seconds)
 
     def look(self, image: np.ndarray) -> Decision:
         """What it makes of one image alone."""
-        return self._new_loop().step([self.framer(image)] * STACK, 0)
+        loop = self._new_loop()
+        frame = self.framer(image)
+        if isinstance(loop, PersonLoop):
+            loop.choose_at_once()
+            self._prepare(loop, frame)
+        return loop.step([frame] * STACK, 0)
 
     def add_odometry(self, x: float, y: float, yaw: float, seconds: float) -> None:
         """The robot's pose by its own odometry, in metres and radians, on the images' clock."""
@@ -137,11 +170,25 @@ class Follower:
         """
         frame = self.framer(image)
         _check_time(seconds, "image")
-        if self._thinner.takes(seconds) or not self._decision:
+        if self._thinner.takes(seconds) or self._selection or not self._decision:
+            if isinstance(self._loop, PersonLoop):
+                self._prepare(self._loop, frame)
             stamp = round(1e9 * seconds)
             frames = self._recent.add(frame.copy(), stamp)  # a camera may reuse its buffer
             self._decision = self._loop.step(frames, stamp, held=not moving)
         return self._decision
+
+    def _person_loop(self, given: str) -> PersonLoop:
+        if not isinstance(self._loop, PersonLoop):
+            raise TandemError(f"only the policy person takes {given}")
+        return self._loop
+
+    def _prepare(self, loop: PersonLoop, frame: np.ndarray) -> None:
+        loop.calibrate(self.framer.lens(frame.shape))
+        selection = self._selection
+        self._selection = None
+        if selection:
+            loop.select(selection)
 
 
 def _check_time(seconds: object, what: str) -> None:

@@ -52,8 +52,18 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.safetensors"))}
 
 
+def is_person(policy: object) -> bool:
+    """Whether it names the policy `person`, which has no file."""
+    return str(policy).strip().lower() == "person" and not Path(str(policy), FILE_NAME).exists()
+
+
 def locate(policy: str | Path) -> Path:
     """The file meant by a shipped policy's name, a run folder or a path."""
+    if is_person(policy):
+        raise TandemError(
+            "the policy person has no file to train, score or export; use it with `tandem run "
+            "person`, `tandem follow look person` or `policy: person` in a scenario"
+        )
     path = Path(policy).expanduser()
     if str(policy).lower() in shipped() and not (path / FILE_NAME).exists():
         return shipped()[str(policy).lower()]
@@ -65,7 +75,7 @@ def locate(policy: str | Path) -> Path:
                 "run the same command again to finish it"
             )
     if not path.is_file():
-        hint = suggest(str(policy), shipped())
+        hint = suggest(str(policy), [*shipped(), "person"])
         raise TandemError(f"policy '{policy}' is no file or run folder; for a shipped one, {hint}")
     if path.stat().st_size > MAX_BYTES:
         raise TandemError(f"{path} is over the limit of {MAX_BYTES / 1e6:g} MB for a policy")
@@ -74,7 +84,8 @@ def locate(policy: str | Path) -> Path:
 
 def located(policy: str, folder: Path) -> str:
     """With a relative path taken from `folder`."""
-    return policy if policy.lower() in shipped() else str(folder / Path(policy).expanduser())
+    named = policy.lower() in shipped() or is_person(policy)
+    return policy if named else str(folder / Path(policy).expanduser())
 
 
 def read_header(policy: str | Path) -> Header:

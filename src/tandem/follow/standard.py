@@ -108,7 +108,7 @@ def check_view(task: Task) -> None:
     camera = task.camera
     leader = task.leader_robot
     gap = task.formation.gap
-    if camera.view != "front":
+    if camera.view != "front" or leader.is_person:  # people/task.py has a check of its own
         return
     fault = f"the camera of {task.robot.name} ({camera}) cannot see {leader.name} {gap:g} m away"
     if (share := share_seen(camera, leader, gap)) < JUST_SEEN:

@@ -11,6 +11,7 @@ from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.robots.appearance.model_files import SUFFIXES
 from tandem.robots.appearance.models import SHIPPED, measured
+from tandem.robots.person import PERSON
 from tandem.robots.robot_type import RobotType
 
 NAMES = tuple(sorted(path.stem for path in SHIPPED.glob("*.yaml")))
@@ -20,6 +21,8 @@ def read_robot(robot: str | Path) -> RobotType:
     """The type that a shipped name or a robot file means."""
     if (name := str(robot).strip().lower()) in NAMES:
         return shipped(name)
+    if name == PERSON.name:
+        return PERSON
     path = Path(robot).expanduser()
     if not path.is_file():
         raise TandemError(f"robot '{robot}' is no file; for a shipped one, {suggest(name, NAMES)}")
@@ -46,7 +49,11 @@ def shipped(name: str) -> RobotType:
 
 def located(robot: str, folder: Path) -> str:
     """With a relative path taken from `folder`."""
-    return robot if robot.strip().lower() in NAMES else str(folder / Path(robot).expanduser())
+    return (
+        robot
+        if robot.strip().lower() in (*NAMES, PERSON.name)
+        else str(folder / Path(robot).expanduser())
+    )
 
 
 def _parse(given: Mapping[str, Any], source: Path) -> RobotType:

@@ -34,6 +34,7 @@ class Result(BaseModel):
     trail_error_mm: float | None = None
     acceleration: float | None = None
     turn_acceleration: float | None = None
+    wrong_person_seconds: float | None = None
     followers: dict[str, Score] = {}
     tracked: Tracked | None = None
 

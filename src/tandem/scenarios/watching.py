@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tandem.follow.people.model import SHA256
 from tandem.scenarios.resolved import Resolved
 from tandem.scenarios.schema import Scenario
 from tandem.scenarios.spec import RECORDED, UNTIMED, NodeSpec
@@ -77,7 +78,9 @@ def _policies(specs: list[NodeSpec]) -> Iterator[dict[str, str]]:
     for spec in specs:
         given = spec.parameters
         robot = {"robot": spec.namespace}
-        if file := given.get("policy") or given.get("settings", {}).get("start_from"):
+        if given.get("policy") == "person":  # it has no file but its detector's
+            yield robot | ({"file": own} if (own := given.get("detector")) else {"sha256": SHA256})
+        elif file := given.get("policy") or given.get("settings", {}).get("start_from"):
             yield robot | {"file": file}
         elif solved := given.get("graph"):
             yield robot | {"sha256": hashlib.sha256(solved.encode()).hexdigest()}

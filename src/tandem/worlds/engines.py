@@ -10,6 +10,10 @@ SIMULATORS = ("physics", "kinematic", "coppeliasim")
 
 def make_simulator(backend: str, scene: Scene, address: str = USUAL_COPPELIASIM) -> Simulator:
     """`address` is CoppeliaSim's."""
+    if scene.robots[0].type.is_person:
+        from tandem.worlds.walkers.world import WalkerWorld
+
+        return WalkerWorld(scene, lambda robots: make_simulator(backend, robots, address))
     if backend == "kinematic":
         from tandem.worlds.kinematic.engine import KinematicEngine
 

@@ -139,6 +139,10 @@ class Scene:
     map: OccupancyMap | None = None
     """A building, in place of the engine's own room. Its occupied cells are walls."""
     obstacles: Sequence[Obstacle] = ()
+    walkers: int = 0
+    """How many other people there are, if robot 0 is a person."""
+    route: Sequence[complex] = ()
+    """The loop that they walk, as evenly spaced points."""
 
     @property
     def floor(self) -> tuple[complex, float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from tandem.follow.perception.detector import Detection
+from tandem.follow.perception.detector import Box, Detection
 from tandem.robots.motion import Velocity
 
 
@@ -24,6 +24,9 @@ class FollowState(Enum):
     )
     SEARCHING = "no leader in view: turning to look for it"
     WAITING = "stopped: no leader in view"
+    CHOOSING = "stopped: waiting for someone to stand in front of it for two seconds"
+    NO_CHOICE = "stopped: nobody is chosen; stop and release it, or send a box on person/select"
+    UNSURE = "stopped: it is not sure that this is the chosen person"
     BLANK = "stopped: the image is blank; the camera may be covered or in the dark"
     NOISY = "stopped: the image is mostly noise"
     FROZEN = (
@@ -67,6 +70,8 @@ class Decision:
     state: FollowState
     leader: Detection | None = None
     """None if it is not seen, or if the policy has no detector."""
+    strangers: tuple[Box, ...] = ()
+    """The people in view who are known not to be the chosen one."""
 
     @property
     def speed(self) -> float:

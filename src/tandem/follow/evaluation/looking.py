@@ -13,10 +13,12 @@ from tandem.errors import TandemError
 from tandem.follow.control.states import Decision
 from tandem.follow.fit import Framer
 from tandem.follow.follower import Follower
+from tandem.follow.people.drawing import mark_strangers
+from tandem.follow.people.policy import RawFramer
 from tandem.follow.perception.detector import Box
 from tandem.follow.pictures.yolo import images_in
 from tandem.vision.calibration import Calibration
-from tandem.vision.sources import FrameSource
+from tandem.vision.sources import FrameSource, is_camera
 
 if TYPE_CHECKING:
     from tandem.vision.video.bag_frames import BagFrames
@@ -42,15 +44,17 @@ class Looked(NamedTuple):
             bearing = math.degrees(leader.bearing)
             found |= {"gap": leader.gap, "bearing_deg": bearing, "confidence": leader.confidence}
             found["box"] = self.box and [round(part, 1) for part in self.box]
+        if strangers := self.decision.strangers:
+            found["strangers"] = [[round(part, 1) for part in box] for box in strangers]
         command = {"speed": speed, "side_speed": self.decision.velocity.left, "turn_rate": turn}
         return found | command | {"state": state.name.lower()}
 
 
-def files_of(inputs: Sequence[Path]) -> list[Path]:
+def files_of(inputs: Sequence[Path], cameras: bool = False) -> list[Path]:
     """With each folder but a bag's replaced by its images, in the order of their names."""
     found = []
     for path in inputs:
-        if not (path.is_file() or path.is_dir()):
+        if not (path.is_file() or path.is_dir() or (cameras and is_camera(str(path)))):
             raise TandemError(
                 f"{path} is no file or folder; give images, a folder, a video or a bag"
             )
@@ -61,10 +65,15 @@ def files_of(inputs: Sequence[Path]) -> list[Path]:
 
 
 def look_through(
-    follower: Follower, source: "FrameSource | BagFrames", calibration: Calibration | None
+    follower: Follower,
+    source: "FrameSource | BagFrames",
+    calibration: Calibration | None,
+    selection: Box | None = None,
 ) -> Iterator[Looked]:
     """An image is judged alone, and a video as a stream that nothing is driven by."""
     follower.reset()
+    if selection:
+        follower.select(selection)
     follower.framer = framer = follower.framer.through(source.calibration(calibration))
     for frame in source:
         seconds = None if source.kind == "image" else frame.seconds
@@ -83,6 +92,8 @@ def look_through(
 
 def box_in_image(box: Box, framer: Framer, shape: tuple[int, ...]) -> Box:
     """From a box in the task's frame, to that in the image of `shape` which it was made from."""
+    if isinstance(framer, RawFramer):
+        return box
     camera = framer.camera
     shares = np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]])  # the middles of its four sides
     pixels = box[:2] + shares * box[2:]
@@ -117,4 +128,6 @@ def annotated(looked: Looked) -> np.ndarray:
     if leader:
         lines[0] = f"{leader.gap:.3f} m, {math.degrees(leader.bearing):+.1f} deg: {lines[0]}"
     width = max(looked.image.shape[1] // 2 * 2, LEAST_WIDTH)
-    return drawn_on(looked.image, [looked.box] if looked.box else [], lines, width)
+    drawn = drawn_on(looked.image, [looked.box] if looked.box else [], lines, width)
+    mark_strangers(drawn, looked.decision.strangers, width / looked.image.shape[1])
+    return drawn

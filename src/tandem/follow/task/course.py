@@ -128,6 +128,11 @@ class Path:
         self.middle = complex(*(self.points.min(axis=0) + self.points.max(axis=0)) / 2)
         self.reach = float(np.abs(self.points @ [1, 1j] - self.middle).max())
 
+    def loop(self, spacing: float) -> list[complex]:
+        """Evenly spaced points all the way round it, or there and back."""
+        points = (self.pose_at(np.arange(0, self.length, spacing)) @ [1, 1j, 0]).tolist()
+        return points + ([] if self.closed else points[-2:0:-1])
+
     def pose_at(self, distance: np.ndarray | float) -> np.ndarray:
         """The pose after driving `distance` metres along it, any number of laps either way."""
         lap = np.mod(distance, self.length) if self.closed else distance

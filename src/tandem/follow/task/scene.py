@@ -17,6 +17,7 @@ from tandem.vision.arena import Anchor, Arena
 from tandem.worlds.scene import Block, Existing, Obstacle, Overhead, Robot, Scene, Tape, markers_on
 
 MARKER_PIXELS = 21
+ROUTE_SPACING = 0.1
 
 
 def follow_scene(
@@ -64,6 +65,8 @@ def follow_scene(
             Obstacle(Block(np.array([crate.x, crate.y, 0]), (crate.size,) * 3), crate.appears)
             for crate in team.obstacles
         ],
+        walkers=team.walkers,
+        route=path.loop(ROUTE_SPACING) if team.walkers else (),
     )
     _check_start(team, scene)
     if not tracked:

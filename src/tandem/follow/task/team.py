@@ -53,6 +53,8 @@ class Team(Settings):
     map: str | None = None
     """The Nav2 map of the floor that they drive on."""
     obstacles: tuple[Crate, ...] = ()
+    walkers: int = 0
+    """Other people who walk the course of a leader who is a person, in a simulator."""
 
     @model_validator(mode="after")
     def _check_posts(self) -> Self:

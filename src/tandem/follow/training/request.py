@@ -79,6 +79,11 @@ def recipe_from(
             )
         if name:
             named[key] = name if key == "camera" else read_robot(name)
+    if "leader" in named and named["leader"].is_person:
+        raise TandemError(
+            "following a person needs no training; give a scenario `policy: person`, or try "
+            "`tandem run person --robot TYPE`"
+        )
     if isinstance(changes.get("recipe"), str):
         changes["recipe"] = changes["recipe"].strip().lower()
     if begun and begun.version < VERSION:  # its recipe means what it did when it began

@@ -13,6 +13,7 @@ from tandem.follow import fit
 from tandem.follow.control.camera_faults import image_fault
 from tandem.follow.control.timing import fast_enough
 from tandem.follow.control.tracking import SURE
+from tandem.follow.people import task as person
 from tandem.follow.policy import Policy, shipped_sight
 from tandem.follow.task.definition import Task
 from tandem.nodes.doctor.finding import Finding
@@ -80,7 +81,9 @@ def check_camera(
         return
     fits = fast_enough(period, task.period)
     text = f"{1 / period:.1f} frames/s, and the policy takes {1 / task.period:.1f}"
-    if not fits:
+    if not fits and task.leader_robot.is_person:
+        text += "; give the camera's true `rate` in the robot file"
+    elif not fits:
         command = fit.training_command(task, "--frame-rate", f"{1 / period:.3g}")
         text += f"; train one with `{command}`"
     yield Finding(f"{name}: frame rate", fits, text)
@@ -90,6 +93,9 @@ def check_camera(
         yield Finding(f"{name}: calibration", False, str(error))
         return
     yield Finding(f"{name}: calibration", True, f"{lens.image_width}x{lens.image_height}")
+    if task.leader_robot.is_person:
+        yield _check_person_view(name, task, lens)
+        return
     try:
         fit.rectifier_for(task, lens)
     except TandemError as error:
@@ -102,6 +108,15 @@ def check_camera(
         yield Finding(f"{name}: field of view", True, text)
         frames = list(map(fit.Framer(task, lens, colour=True), footage.frames[:8]))
         yield from _check_view(name, frames, task, policy)
+
+
+def _check_person_view(name: str, task: Task, lens: Calibration) -> Finding:
+    try:
+        person.check_view(task, lens)
+    except TandemError as error:
+        return Finding(f"{name}: field of view", False, str(error))
+    text = f"it shows enough of a person {task.formation.gap:g} m away"
+    return Finding(f"{name}: field of view", True, text)
 
 
 def _check_view(

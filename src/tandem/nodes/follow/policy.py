@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,15 @@ from rclpy.parameter import Parameter
 
 from tandem import settings
 from tandem.errors import TandemError
-from tandem.follow.control.loop import ONLY_IN_LINE
+from tandem.follow.control.loop import ONLY_IN_LINE, ControlLoop
 from tandem.follow.control.states import Decision, FollowState
 from tandem.follow.fit import posted
 from tandem.follow.follower import FIXED_FORMATION, control_loops
+from tandem.follow.people.policy import PersonPolicy
+from tandem.follow.people.task import USUAL_ROBOT, person_task
 from tandem.follow.policy import Policy
+from tandem.follow.policy_file import is_person
+from tandem.follow.task.definition import Task
 from tandem.follow.task.scorecard import Driving
 from tandem.follow.task.team import Change
 from tandem.nodes.base import ERROR, OK, WARN, TandemNode
@@ -24,10 +29,12 @@ from tandem.nodes.follow.formations import TOPIC, to_formation
 from tandem.nodes.follow.inputs.camera import CameraFrames, StackFrames
 from tandem.nodes.follow.inputs.frame_timing import FrameTiming
 from tandem.nodes.follow.inputs.sensors import SensorTopics
+from tandem.nodes.follow.person_topics import PersonTopics
 from tandem.nodes.follow.reporter import FAILURE
 from tandem.nodes.messages import to_header, to_pose
 from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.robots.motion import STILL
+from tandem.robots.robot_file import shipped
 from tandem.scenarios.follow.parameters import PolicyParameters
 from tandem.scenarios.result import Result
 from tandem.vision.frames import STACK
@@ -39,11 +46,50 @@ class PolicyNode(TandemNode[PolicyParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("follow_policy", PolicyParameters, **options)
         given = self.settings
+        self._person: PersonTopics | None = None
+        self._has_detector = True
+        self._colour = True
+        if is_person(given.policy):
+            own_task, self._loop = self._load_person()
+        else:
+            own_task, self._loop = self._load_policy()
+        self._command = STILL
+        self._stamp: int | None = None
+        self._waiting_frames: tuple[Sequence[np.ndarray], int] | None = None
+        self._driving = Driving()
+
+        # In its place, a follower needs neither: the guard behind it heeds the scan.
+        sensors = self._loop.sensors if given.keep == "trail" or self._person else None
+        self._sensors = SensorTopics(self, self._task.robot, sensors, given.lockstep, self._answer)
+        self._commander = Commander(self, given.twist)
+        self._leader_poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
+        self._formations = self.create_publisher(TransformStamped, TOPIC, LATCHED)
+        self._timing = FrameTiming(
+            self, own_task, self._commander, given.lockstep, lambda: self._frames.missing
+        )
+        self._frames: CameraFrames | StackFrames
+        if given.source == "camera" or self._person:
+            self._frames = CameraFrames(self, own_task, given, self._on_frames, self._colour)
+        else:
+            self._frames = StackFrames(self, own_task, given.lockstep, self._on_frames)
+
+        self._published_formation: tuple[str, complex] | None = None
+        self._follows = given.follows
+        self._told_to_follow = given.follows
+        self._missed_change = ""
+        self._changes = deque(sorted(given.changes, key=lambda change: change.at))
+        self._seconds = 0.0
+        self._declare_changeable()
+
+    def _load_policy(self) -> tuple[Task, ControlLoop]:
+        """The task that it was trained for, and its loop."""
+        given = self.settings
         source = f"parameters of {self.get_fully_qualified_name()}"
         policy = Policy.load(given.policy)
         self._task = posted(policy.task, source, given.gap, given.angle_deg, given.camera_yaw_deg)
         detector = policy.detector()
         self._has_detector = detector is not None
+        self._colour = bool(detector and detector.colour)
         if not detector and (self._task is not policy.task or given.changes):
             raise TandemError(f"{source}: {FIXED_FORMATION}")
         if given.source == "stack" and (given.calibration or given.compressed):
@@ -59,35 +105,16 @@ class PolicyNode(TandemNode[PolicyParameters]):
         edge = np.zeros((STACK, camera.height, camera.width), np.uint8)
         edge[..., : camera.width // 2] = 200
         new_loop().step(list(edge), 0)
-        self._loop = new_loop()
-        self._command = STILL
-        self._stamp: int | None = None
-        self._waiting_frames: tuple[Sequence[np.ndarray], int] | None = None
-        self._driving = Driving()
+        return policy.task, new_loop()
 
-        # In its place, a follower needs neither: the guard behind it heeds the scan.
-        sensors = self._loop.sensors if given.keep == "trail" else None
-        self._sensors = SensorTopics(self, self._task.robot, sensors, given.lockstep, self._answer)
-        self._commander = Commander(self, given.twist)
-        self._leader_poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
-        self._formations = self.create_publisher(TransformStamped, TOPIC, LATCHED)
-        self._timing = FrameTiming(
-            self, policy.task, self._commander, given.lockstep, lambda: self._frames.missing
-        )
-        self._frames: CameraFrames | StackFrames
-        if given.source == "camera":
-            colour = bool(detector and detector.colour)
-            self._frames = CameraFrames(self, policy.task, given, self._on_frames, colour)
-        else:
-            self._frames = StackFrames(self, policy.task, given.lockstep, self._on_frames)
-
-        self._published_formation: tuple[str, complex] | None = None
-        self._follows = given.follows
-        self._told_to_follow = given.follows
-        self._missed_change = ""
-        self._changes = deque(sorted(given.changes, key=lambda change: change.at))
-        self._seconds = 0.0
-        self._declare_changeable()
+    def _load_person(self) -> tuple[Task, ControlLoop]:
+        given = self.settings
+        robot = given.robot or shipped(USUAL_ROBOT)
+        self._task = person_task(robot, given.gap, given.angle_deg, given.camera_yaw_deg)
+        own = Path(given.detector) if given.detector else None
+        loop = PersonPolicy(self._task, own).control_loops(given.keep)()
+        self._person = PersonTopics(self, loop, given.depth)
+        return self._task, loop
 
     def close(self) -> None:
         self._commander.stop()
@@ -123,7 +150,10 @@ class PolicyNode(TandemNode[PolicyParameters]):
             change = settings.parse(Change, {"at": 0, **asked}, name)
             if change.angle_deg and self.settings.keep == "trail":
                 raise TandemError(ONLY_IN_LINE)
-            self._task = posted(self._task, name, change.gap, change.angle_deg)
+            task = posted(self._task, name, change.gap, change.angle_deg)
+            if self._person:
+                self._person.check_change(task, change)
+            self._task = task
         except TandemError as error:
             return SetParametersResult(successful=False, reason=str(error))
         if change.follows and change.follows != self._told_to_follow:
@@ -158,6 +188,10 @@ class PolicyNode(TandemNode[PolicyParameters]):
             self._commander.send(self._command, stamp)
             return
         self._apply_due_changes()
+        if self._person:
+            assert isinstance(self._frames, CameraFrames) and self._frames.framer
+            lens = self._frames.framer.lens(frames[-1].shape)
+            self._person.prepare(self._task, lens, stamp, self._commander.held)
         decision = self._loop.step(frames, stamp, self._commander.held or not self._commander.heard)
         self._command = decision.velocity
         self._stamp = stamp
@@ -171,6 +205,8 @@ class PolicyNode(TandemNode[PolicyParameters]):
         self._driving.add_clearance(self._loop.clearance)
         if (offset := self._loop.trail_offset) is not None:
             self._driving.add_offset(offset)
+        if self._person:
+            self._person.show(frames, decision, stamp)
         self._report(decision)
 
     def _publish_formation(self, stamp: int) -> None:

@@ -12,6 +12,7 @@ from tandem.follow.simulation.convoy import Convoy
 from tandem.follow.task.scene import follow_scene
 from tandem.follow.task.scorecard import Scorecard
 from tandem.nodes.follow.formations import track_formations
+from tandem.nodes.follow.person_judge import PersonJudge
 from tandem.nodes.follow.reporter import Reporter
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import SECOND, frame_of, to_header, to_pose
@@ -23,6 +24,7 @@ from tandem.scenarios.follow.parameters import SimulatorParameters
 from tandem.scenarios.result import Result
 from tandem.worlds.engines import make_simulator
 from tandem.worlds.simulator import WALL
+from tandem.worlds.walkers.world import WalkerWorld
 
 
 class SimulatorNode(SimulationNode[SimulatorParameters]):
@@ -41,6 +43,9 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self._touching_walls: set[int] = set()
         track_formations(self, self._convoy.lineup)
         self._reporter = Reporter(self, given, given.out, "by the simulator's true state")
+        self._judge: PersonJudge | None = None
+        if isinstance(self._world, WalkerWorld):
+            self._judge = PersonJudge(self, self._world, followers[0])
         self._infos = [to_camera_info(self._world.lens(robot)) for robot in range(1, len(names))]
 
         def publishers(kind: type, topic: str, robots: Sequence[str]) -> list[Any]:
@@ -91,6 +96,8 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
             driving.add_clearance(clearance)
 
     def sense(self) -> None:
+        if self._judge:
+            self._judge.show(self.stamp)
         if self._overhead:
             self._overhead.publish(self.stamp)
         for pose, publisher in zip(self.poses(), self._poses_out, strict=False):
@@ -106,6 +113,8 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         scored = self.steps > self._held_steps
         score = {key: value for key, value in self._score.result() if value is not None}
         parts = [Result(**score) if scored else Result(success=False)]
+        if self._judge and scored:
+            parts.append(self._judge.result)
         if "least_wall_gap_mm" in score or self._wall_contacts:
             parts.append(Result(wall_contacts=len(self._wall_contacts)))
         if self._wall_contacts:

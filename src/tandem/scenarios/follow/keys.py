@@ -43,6 +43,8 @@ class FollowRobot(Robot):
     """Its images, if they are not on camera/image_raw. `camera_info` is beside them."""
     compressed: bool = False
     """Its images come on that topic's /compressed."""
+    depth_topic: TopicName | None = None
+    """Depth images that are aligned with its camera's, to measure the gap to a person in."""
     calibration: str | None = None
     """The calibration file of the real robot's camera."""
 
@@ -61,7 +63,8 @@ class FollowRobot(Robot):
             f"{own}/image_raw/compressed": f"{images}/compressed",
             f"{own}/camera_info": f"{images.rpartition('/')[0]}/camera_info",
         }
-        return super().remaps | (remaps if self.camera_topic else {})
+        depth = {f"{own}/depth": self.topic(self.depth_topic)} if self.depth_topic else {}
+        return super().remaps | (remaps if self.camera_topic else {}) | depth
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -107,6 +110,10 @@ class FollowScenario(Scenario):
     map: str | None = None
     """A floor's map, as Nav2's map_server reads it. Tandem's simulators build its walls."""
     obstacles: tuple[Crate, ...] = Field((), max_length=100)
+    detector: str | None = None
+    """For following a person: an ONNX detector in the YOLO layout, in place of FastestDet."""
+    walkers: int = Field(0, ge=0, le=20)
+    """Other people who walk the course of a leader who is a person, in Tandem's simulators."""
     training: Training | None = None
     """If given, the follower is driven by the trainer."""
     tracker: Overhead | None = None
@@ -136,6 +143,12 @@ class FollowScenario(Scenario):
             )
         if self.training and (self.keep == "trail" or self.map or self.obstacles):
             raise ValueError("training needs an open floor; leave out keep, map and obstacles")
+        if self.follows_person and (self.training or self.tracker or self.camera):
+            raise ValueError(
+                "following a person needs no training, tracker or camera; leave it out"
+            )
+        if self.follows_person and self.real and (self.course or self.leader not in (None, "hand")):
+            raise ValueError("a real person walks as they like; leave out course and leader")
         steered = self.has_simulator and self.leader != "hand"
         if self.map and steered and not (self.course and self.course.waypoints):
             raise ValueError("on a map the leader needs course.waypoints, in metres in `map`")
@@ -179,8 +192,16 @@ class FollowScenario(Scenario):
         return self.robots or tuple(FollowRobot(name=name) for name in ("leader", *names))
 
     @property
+    def follows_person(self) -> bool:
+        """Whether the leader is a person, by its type or by its follower's policy."""
+        policy = self.members[1].policy or self.policy
+        return policy_file.is_person(policy) or policy_file.is_person(self.leader_robot)
+
+    @property
     def drives_leader(self) -> bool:
         """On backend external, the leader is someone else's unless a key says how to drive it."""
+        if self.follows_person:
+            return self.has_simulator
         return self.backend != "external" or bool(self.leader or self.course)
 
     @property
@@ -197,8 +218,9 @@ class FollowScenario(Scenario):
         found: dict[str, Any] = {"tracker": self.tracker.located(folder)} if self.tracker else {}
         if self.policy:
             found["policy"] = policy_file.located(self.policy, folder)
-        if self.map:
-            found["map"] = str(folder / Path(self.map).expanduser())
+        for key in "map", "detector":
+            if file := getattr(self, key):
+                found[key] = str(folder / Path(file).expanduser())
         for key in "robot", "leader_robot":
             if name := getattr(self, key):
                 found[key] = robot_file.located(name, folder)
@@ -216,15 +238,21 @@ class FollowScenario(Scenario):
             yield from robot.ignored(self)
             if self.backend != "coppeliasim":
                 yield Ignored(f"robots.{robot.name}.in_scene", "except on coppeliasim", True)
-            for key in ("compressed", "camera_topic") if self.has_simulator else ():
+            if not (self.follows_person and robot is self.robots[1]):
+                yield Ignored(f"robots.{robot.name}.depth_topic", "except behind a person", True)
+            for key in ("compressed", "camera_topic", "depth_topic") if self.has_simulator else ():
                 yield Ignored(f"robots.{robot.name}.{key}", "in a simulator", True)
         if all(robot.policy for robot in self.members[1:]):
-            for key in "policy", "robot":
+            for key in ("policy",) if self.follows_person else ("policy", "robot"):
                 yield Ignored(key, "when each follower has its own policy")
         for key in ("report", "out") if self.training else ():
             yield Ignored(key, "with training, whose report is in training.out")
         if not self.has_simulator:
             yield Ignored("obstacles", "except in Tandem's own simulators")
+        if not (self.has_simulator and self.follows_person):
+            yield Ignored("walkers", "except behind a person in Tandem's own simulators")
+        if not self.follows_person:
+            yield Ignored("detector", "except behind a person")
         if not self.report:
             yield Ignored("out", "without a report")
         if self.leader == "hand":

@@ -81,6 +81,8 @@ def _follower(
             source="camera" if follower.has_detector else "stack",
             keep=follower.keep,
             robot=resolved.team.types[resolved.team.robots.index(robot.name)],
+            detector=scenario.detector and _absolute(scenario.detector),
+            depth=robot.depth_topic is not None,
             gap=robot.gap,
             angle_deg=robot.angle_deg,
             follows=follows,

@@ -39,6 +39,10 @@ class PolicyParameters(CameraParameters):
     """The leader's gap and bearing, or its trail. That needs `odom`, and `scan` from a lidar."""
     robot: Named | None = None
     """A shipped type or a robot file, if its lidar or its limits are not those in the policy."""
+    detector: str | None = None
+    """For the policy `person`: an ONNX detector in the YOLO layout, in place of FastestDet."""
+    depth: bool = False
+    """For the policy `person`: measure the gap in camera/depth, which is aligned with the image."""
     gap: float | None = None
     """Metres to the leader, centre to centre. It can be set during a run."""
     angle_deg: float | None = None

@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import fit, policy_file
+from tandem.follow.people import task as person
+from tandem.follow.people.model import load_network
 from tandem.follow.task.definition import Keep, Task
 from tandem.follow.task.scene import follow_arena, follow_scene
 from tandem.follow.task.team import Lineup, Post, Team
@@ -15,6 +17,7 @@ from tandem.follow.training.request import recipe_for_topics
 from tandem.follow.training.run_folder import RunFolder
 from tandem.follow.trial import check_fit_for_hardware
 from tandem.robots.occupancy import read_map
+from tandem.robots.person import PERSON
 from tandem.robots.robot_file import read_robot, shipped
 from tandem.robots.robot_type import RobotType
 from tandem.scenarios.drivers import EpuckParameters
@@ -25,7 +28,7 @@ from tandem.scenarios.schema import Robot
 from tandem.scenarios.spec import NodeSpec
 from tandem.view import description
 from tandem.vision.arena import Arena
-from tandem.vision.calibration import read_calibration
+from tandem.vision.calibration import Calibration, read_calibration
 
 TRACKER_TOLERANCE = 0.2
 """As a share of the gap."""
@@ -105,7 +108,9 @@ class ResolvedFollow(Resolved):
                 name=name,
                 follows=team.robots[ahead],
                 goal=(task.formation.goal.real, task.formation.goal.imag),
-                images=f"/{name}/camera/{images}",
+                images=f"/{name}/person/image"
+                if task.leader_robot.is_person
+                else f"/{name}/camera/{images}",
                 camera=task.mounted,
                 leader_size=(task.leader_robot.reach, task.leader_robot.size.height),
             )
@@ -113,6 +118,9 @@ class ResolvedFollow(Resolved):
         )
 
     def prepared(self, solve: bool = True) -> Self:
+        if self.scenario.follows_person:
+            load_network(self.scenario.detector)
+            person.warn_if_slow(self.team.task.robot)
         if self.scenario.real:
             _check_hardware(self)
         elif self.scenario.has_simulator:
@@ -135,6 +143,8 @@ def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
         if scenario.training:
             follower = _trainer(scenario, scenario.training)
             task = follower.task
+        elif scenario.follows_person and (member.follows or before.name) == leader.name:
+            follower, task = _person_policy(scenario, member, robot, types[leader.name])
         else:
             ahead = types[member.follows or before.name]
             follower, task = _policy(scenario, member, None if member.policy else robot, ahead)
@@ -159,6 +169,7 @@ def resolve_follow(scenario: FollowScenario) -> ResolvedFollow:
         posts=tuple(post for post in posts if post != Post(name=post.name)),
         map=scenario.map and str(Path(scenario.map).absolute()),
         obstacles=scenario.obstacles,
+        walkers=scenario.walkers,
     )
     return ResolvedFollow(scenario, team, policies)
 
@@ -188,9 +199,31 @@ def _policy(
     return FollowerPolicy(file, learned, has_detector=has_detector, keep=keep), task
 
 
+def _person_policy(
+    scenario: FollowScenario, member: FollowRobot, robot: RobotType | None, ahead: RobotType | None
+) -> tuple[FollowerPolicy, Task]:
+    source = f"robots: {member.name}"
+    name = member.policy or scenario.policy or PERSON.name
+    if not policy_file.is_person(name) or ahead not in (None, PERSON):
+        raise TandemError(
+            f"{source}: the policy {name} cannot follow {(ahead or PERSON).name}; the policy "
+            "person and the leader person go only with each other"
+        )
+    if not robot and scenario.real:
+        raise TandemError("following a person needs `robot`: a shipped type or a robot file")
+    body = member.fitted(robot or shipped(person.USUAL_ROBOT))
+    task = later = person.person_task(body, member.gap, member.angle_deg, member.camera_yaw_deg)
+    person.check_view(task)
+    for change in member.changes:
+        later = fit.posted(later, f"{source}: at {change.at:g} s", change.gap, change.angle_deg)
+        person.check_view(later)
+    keep = _keep(scenario, member, task, has_detector=True)
+    return FollowerPolicy(PERSON.name, task, has_detector=True, keep=keep), task
+
+
 def _keep(scenario: FollowScenario, member: FollowRobot, task: Task, has_detector: bool) -> Keep:
     in_line = not any([task.formation.angle_deg, *(one.angle_deg for one in member.changes)])
-    indoors = scenario.map or (scenario.real and task.robot.lidar)
+    indoors = scenario.map or task.leader_robot.is_person or (scenario.real and task.robot.lidar)
     keep = (
         member.keep
         or scenario.keep
@@ -241,13 +274,14 @@ def _check_hardware(resolved: ResolvedFollow) -> None:
             if isinstance(driver, EpuckParameters) and driver.camera:
                 _check_epuck_camera(follower.task, driver)
             elif robot.calibration and not robot.remote:
-                fit.rectifier_for(follower.task, read_calibration(Path(robot.calibration)))
+                _check_lens(follower.task, read_calibration(Path(robot.calibration)))
         except TandemError as error:
             raise TandemError(f"robots: {robot.name}: {error}") from error
     for policy in dict.fromkeys(
         follower.policy for follower in resolved.policies if follower.policy
     ):
-        check_fit_for_hardware(policy)
+        if not policy_file.is_person(policy):
+            check_fit_for_hardware(policy)
 
 
 def _check_epuck_camera(task: Task, driver: EpuckParameters) -> None:
@@ -256,4 +290,11 @@ def _check_epuck_camera(task: Task, driver: EpuckParameters) -> None:
             "calibration is missing; `tandem doctor --save-frames` and `tandem calibrate` make "
             "that file"
         )
-    fit.rectifier_for(task, driver.lens())
+    _check_lens(task, driver.lens())
+
+
+def _check_lens(task: Task, lens: Calibration) -> None:
+    if task.leader_robot.is_person:
+        person.check_view(task, lens)
+    else:
+        fit.rectifier_for(task, lens)

@@ -28,6 +28,8 @@ SMOOTHING = 0.5
 """The standard deviation by which the trail is smoothed. It cuts a right angle by 0.4 of that."""
 REJOIN_DISTANCE = 1.5
 """The distance over which an offset from the trail dies away."""
+SMOOTHING_SECONDS, REJOIN_SECONDS = 0.2, 0.8
+"""For a fast robot, both are at least as far as it drives in these times at its top speed."""
 SCAN_AHEAD, PLAN_AHEAD = 5.0, 8.0
 """How far along the trail it looks for obstacles, and plans round them."""
 LEADER_ZONE = 1.4
@@ -56,6 +58,8 @@ class TrailAdapter:
         self._trained_goal = trained_goal
         self._history = history
         self._radius = task.robot.reach
+        self._smoothing = max(SMOOTHING * self._radius, SMOOTHING_SECONDS * task.max_speed)
+        self._rejoin_distance = max(REJOIN_DISTANCE * self._radius, REJOIN_SECONDS * task.max_speed)
         self._latency = (task.delay_steps + 0.5) * task.period + task.motor_lag
         self._pose = Pose(0j, 0.0)
         self._mapper: TrailMapper | None = None
@@ -171,7 +175,7 @@ class TrailAdapter:
         return pose
 
     def _project(self, points: list[complex], pose: Pose) -> tuple[Curve, Projection]:
-        trail = Curve(points).smoothed(SMOOTHING * self._radius)
+        trail = Curve(points).smoothed(self._smoothing)
         window = 2 * self._radius
         return trail, trail.project(pose.position, self._along - window, self._along + window)
 
@@ -207,10 +211,10 @@ class TrailAdapter:
         speed = self._history.last.forward
         # Reversing, the turn that leads back to the trail is the other way. At rest there is none.
         direction = min(max(speed / (0.15 * self._task.max_speed), -1), 1)
-        rejoin = -direction * math.atan(on_route.left / (REJOIN_DISTANCE * self._radius))
+        rejoin = -direction * math.atan(on_route.left / self._rejoin_distance)
         wanted = float(route.heading_at(on_route.along)) + rejoin
         self._heading_error = math.remainder(wanted - pose.heading, math.tau)
-        span = SMOOTHING * self._radius
+        span = self._smoothing
         soon = on_route.along + speed * self._latency
         self._curvature = float(route.curvature_at(soon, span))
 

@@ -10,6 +10,7 @@ from tandem.errors import TandemError
 from tandem.follow.control.timing import Thinner
 from tandem.follow.fit import Framer
 from tandem.follow.follower import RecentFrames
+from tandem.follow.people.policy import RawFramer
 from tandem.follow.task.definition import Task
 from tandem.nodes.base import WARN, Silence, TandemNode
 from tandem.nodes.images import on_camera_info, to_image
@@ -46,7 +47,7 @@ class CameraFrames:
         self._colour = colour
         self._recent = RecentFrames(task)
         self._thinner = Thinner(task.period)
-        self._framer: Framer | None = None
+        self.framer: Framer | None = None
         self._uncalibrated: Image | CompressedImage | None = None
         """The latest image, while there is no calibration yet."""
         self._silence = Silence(task.frame_timeout)
@@ -75,7 +76,8 @@ class CameraFrames:
         self._calibrate(calibration_of(info, self._info_topic))
 
     def _calibrate(self, lens: Calibration) -> None:
-        self._framer = Framer(self._task, lens, self._colour)
+        kind = RawFramer if self._task.leader_robot.is_person else Framer
+        self.framer = kind(self._task, lens, self._colour)
         large = lens.image_width * lens.image_height > SMALL_IMAGE and not self._lockstep
         if large and self._node.destroy_subscription(self._small_images):
             on_large_images(self._node, self._small_images.msg_type, self._topic, self._on_image)
@@ -86,14 +88,14 @@ class CameraFrames:
 
     def _on_image(self, image: Image | CompressedImage) -> None:
         self._silence.heard()
-        if self._framer is None:
+        if self.framer is None:
             self._uncalibrated = image
             return
         stamp = stamp_of(image.header)
         if not self._thinner.takes(stamp / SECOND):
             return
         try:
-            frame = self._framer(rgb_of(image) if self._colour else grey_of(image))
+            frame = self.framer(rgb_of(image) if self._colour else grey_of(image))
         except DamagedImageError as error:
             self._node.report(WARN, f"skipped a frame on {self._topic}: {error}")
             return
@@ -101,7 +103,7 @@ class CameraFrames:
             raise TandemError(f"{self._topic}: {error}") from error
         frames = self._recent.add(frame, stamp)
         self._callback(frames, stamp)
-        if self._stacks.get_subscription_count():
+        if self._stacks.get_subscription_count() and not isinstance(self.framer, RawFramer):
             rows = np.vstack(frames)
             self._stacks.publish(to_image(image.header, rows if rows.ndim == 2 else grey(rows)))
 

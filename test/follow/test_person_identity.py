@@ -1,0 +1,116 @@
+"""Choosing a person, and keeping to them."""
+
+import cv2
+import numpy as np
+import pytest
+
+from person_support import BLUE, GEOMETRY, GREEN, LENS, RED, TASK, Stage
+from tandem.errors import TandemError
+from tandem.follow.control.dqn import Dqn
+from tandem.follow.control.states import FollowState
+from tandem.follow.people.boxes import box_of
+from tandem.follow.people.detector import PersonDetector
+from tandem.follow.people.loop import PersonLoop
+from tandem.follow.people.policy import CONTROLLER
+from tandem.follow.perception.detector import Box
+from tandem.follow.policy import Policy
+
+
+class Watcher:
+    """A follower that stands still, and sees one frame every 0.1 s."""
+
+    def __init__(self, grey=False):
+        self._stage = Stage()
+        self._grey = grey
+        self._stamp = 0
+        dqn = Dqn(TASK, Policy.load(CONTROLLER).weights)
+        self.loop = PersonLoop(TASK, PersonDetector(self._stage, TASK.mounted), dqn, "place")
+
+    def see(self, *people, frames=1, seconds=0.1):
+        for _ in range(frames):
+            self._stamp += round(seconds * 1e9)
+            image = self._stage.show(*people)
+            image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self._grey else image
+            decision = self.loop.step([image], self._stamp, held=True)
+        return decision
+
+    def select(self, place):
+        self.loop.select(box_of(GEOMETRY.box_at(place)))
+        return self
+
+
+def is_at(decision, place):
+    return decision.leader is not None and abs(decision.leader.place - place) < 0.2
+
+
+def test_it_takes_whoever_stands_in_front_for_two_seconds():
+    watcher = Watcher()
+    scene = (RED, 2.5 + 0j), (BLUE, 2 + 1.3j)
+    assert watcher.see(*scene, frames=19).state is FollowState.CHOOSING
+    decision = watcher.see(*scene, frames=4)
+    assert is_at(decision, 2.5)
+    assert len(decision.strangers) == 1
+
+
+def test_it_takes_nobody_who_walks_by_or_is_one_of_two():
+    watcher = Watcher()
+    for left in np.linspace(1.2, -1.2, 40):
+        assert not watcher.see((RED, complex(3, left))).leader
+    assert not watcher.see((RED, 2.5 + 0.4j), (BLUE, 2.5 - 0.4j), frames=30).leader
+
+
+def test_it_takes_nobody_once_the_time_for_choosing_is_over():
+    watcher = Watcher()
+    watcher.loop.choosing = False
+    assert watcher.see((RED, 2.5 + 0j), frames=25).state is FollowState.NO_CHOICE
+
+
+def test_it_stands_for_someone_who_crosses_and_then_goes_on_with_its_own():
+    watcher = Watcher().select(3.5)
+    states = set()
+    for left in np.linspace(1.2, -1.2, 30):
+        decision = watcher.see((RED, 3.5 + 0j), (BLUE, complex(2.3, left)))
+        assert not decision.leader or is_at(decision, 3.5)
+        assert decision.leader or not any(decision.velocity)
+        states.add(decision.state)
+    assert FollowState.BLOCKED in states
+    assert is_at(decision, 3.5)
+
+
+def test_it_takes_no_stranger_while_its_own_is_away_and_knows_them_again():
+    watcher = Watcher().select(2.5)
+    assert is_at(watcher.see((RED, 2.5 + 0j), (BLUE, 3 + 1.2j), frames=5), 2.5)
+    for stranger in BLUE, GREEN:  # one that it knows and one that it does not, in the same place
+        for _ in range(30):
+            decision = watcher.see((stranger, 2.5 + 0j), seconds=0.5)
+            assert not decision.leader
+            assert decision.speed == 0
+    assert is_at(watcher.see((GREEN, 2.5 + 0j), (RED, 3 - 1.2j), frames=8), 3 - 1.2j)
+
+
+def test_a_stranger_in_the_same_clothes_is_not_taken_later():
+    watcher = Watcher().select(2.5)
+    assert is_at(watcher.see((RED, 2.5 + 0j), (RED, 2.5 + 1j), frames=8), 2.5)
+    watcher.see(frames=30)
+    assert not watcher.see((RED, 2.5 + 1j), frames=20).leader
+
+
+def test_in_grey_it_takes_nobody_after_an_absence():
+    watcher = Watcher(grey=True).select(2.5)
+    assert is_at(watcher.see((RED, 2.5 + 0j), frames=3), 2.5)
+    watcher.see(frames=25)
+    assert not watcher.see((RED, 2.5 + 0j), frames=10).leader
+
+
+def test_a_box_outside_the_image_is_refused():
+    with pytest.raises(TandemError, match=r"400,10,50,100 is not within the image of 320x240"):
+        Watcher().loop.select(Box(400, 10, 50, 100))
+
+
+def test_a_range_corrects_the_gap_and_teaches_the_persons_height():
+    watcher = Watcher().select(3.0)
+    for step in range(1, 61):  # a child, who looks as an adult would at 3 m
+        watcher.loop.add_depth(np.full(LENS.size[::-1], 2.3), step / 10)
+        decision = watcher.see((RED, 3 + 0j))
+    assert decision.leader.gap == pytest.approx(2.4, abs=0.05)
+    assert watcher.see((RED, 3 + 0j), frames=5).leader.gap == pytest.approx(2.4, abs=0.08)
