@@ -60,9 +60,18 @@ def test_a_scenario_that_cannot_work_is_refused(own, changes, message):
         real_run(own, **changes)
 
 
+class StampedCamera(TopicCamera):
+    stamp = 0
+    """Of the last frame that was answered."""
+
+    def _on_command(self, command):
+        super()._on_command(command)
+        self.stamp = stamp_of(command.header)
+
+
 def start_follower(bench, **parameters):
     bench.start("follow_policy", "follower", policy="person", use_sim_time=True, **parameters)
-    return TopicCamera(bench.probe, bench.spin, TASK)
+    return StampedCamera(bench.probe, bench.spin, TASK)
 
 
 def test_a_stop_ends_the_choice_and_a_box_on_the_topic_makes_one(bench, own):
@@ -70,7 +79,7 @@ def test_a_stop_ends_the_choice_and_a_box_on_the_topic_makes_one(bench, own):
     poses = bench.listen(PoseStamped, "/follower/leader_pose")
     shown = bench.listen(Image, "/follower/person/image")
     stop = bench.publisher(Bool, "/stop", LATCHED)
-    shifts = itertools.cycle([0, 3])  # so that the camera does not seem frozen
+    shifts = itertools.cycle([0, 6])  # so that the camera does not seem frozen
 
     def speed(frames=1):
         images = (np.roll(picture_of([(RED, 3 + 0j)]), next(shifts), 1) for _ in range(frames))
@@ -93,7 +102,7 @@ def test_a_stop_ends_the_choice_and_a_box_on_the_topic_makes_one(bench, own):
 
     def send_depth():
         millimetres = np.full((60, 80), 3300, "<u2").tobytes()
-        header = to_header(stamp_of(shown[-1].header), "camera")
+        header = to_header(camera.stamp, "camera")
         size = {"height": 60, "width": 80, "step": 160}
         depths.publish(Image(header=header, encoding="16UC1", data=millimetres, **size))
         speed()
