@@ -2,8 +2,8 @@
 
     python benchmarks/plan.py [PART...] [--data FOLDER] [--seed N]
 
-The parts are graph, waiting, endless, bounds, teams, pettingzoo, es and scale. FOLDER holds the
-public .dpomdp files and their values.csv. `graph` and `es` stop a search on reaching its value.
+The parts are graph, waiting, endless, bounds, teams, floors, pettingzoo, es and scale. FOLDER holds
+the public .dpomdp files and their values.csv. `graph` and `es` stop a search on reaching its value.
 """
 
 import argparse
@@ -40,8 +40,9 @@ EXACT_MOVES = {"meet": 8, "u-meet": 7}
 MEMORYLESS_PUSH = 177.028668
 # At discount 0.9, from table 1 of You, Thomas, Colas and Buffet (UAI 2023).
 ENDLESS = {"dectiger": 13.45, "recycling": 31.93, "Grid3x3corners": 5.81, "boxPushingUAI07": 224.43}
-GAPS = [("boxPushingUAI07", 100, 0.015), ("dectiger", 100, 0.3), ("dectiger", 6, 0.01)]
+GAPS = [("boxPushingUAI07", 100, 0.015), ("dectiger", 100, 0.15), ("dectiger", 6, 0.01)]
 FIREFIGHTING = [(4, 4, -8.000277 - TOLERANCE), (20, 6, -23.75), (100, 6, -98.9)]
+LARGE_ENDLESS = {"Mars.dpomdp.gz": 26.94}  # from the same table; left out if FOLDER lacks it
 
 
 def search(problem, horizon, discount, wanted, seconds, seed):
@@ -129,8 +130,10 @@ def waiting(folder, seed):
 def endless(folder, seed):
     table("file", "published", "value", "upper bound", "nodes", "time")
     met = True
-    for name, published in ENDLESS.items():
-        model = read_model(folder / f"{name}.dpomdp")
+    files = {f"{name}.dpomdp": value for name, value in ENDLESS.items()}
+    files |= {name: value for name, value in LARGE_ENDLESS.items() if (folder / name).exists()}
+    for name, published in files.items():
+        model = read_model(folder / name)
         found = solve(model, None, 0.9, seed=seed)
         value, nodes = (
             exact_value(model, found.policy, None, 0.9),
@@ -180,7 +183,7 @@ def teams(seed):
     met = True
     for problem, horizon, seconds, wanted in cases:
         found = solve(problem, horizon, 1, seconds=seconds, seed=seed)
-        score = evaluate(problem, found.policy, horizon, 1, episodes=400_000, seed=seed + 1)
+        score = evaluate(problem, found.policy, horizon, 1, 400_000, seed + 1, baselines=False)
         interval = " to ".join(f"{end:.2f}" for end in score.sample.interval)
         sure = (
             (f"{score.value:.2f}", interval)
@@ -196,6 +199,24 @@ def teams(seed):
             f"{found.seconds:.1f} s",
         )
         met &= score.value >= wanted
+    return met
+
+
+def floors(folder, seed):
+    """Whole commands on large problems, with the baselines that they print."""
+    table("problem", "value", "do nothing", "at random", "simple plan", "whole command")
+    cases = [
+        (["patrol", "--size", "20x15", "--horizon", "inf"], -np.inf),
+        (["firefighting", "--robots", 1000, "--horizon", 6, "--seconds", 60], -960),
+    ]
+    if folder and (maze := folder.parent / "cases/large-search/floor.txt").exists():
+        cases.append((["search", "--map", maze, "--horizon", 35], 82))
+    met = True
+    for words, wanted in cases:
+        with tempfile.TemporaryDirectory() as scratch:
+            found = tandem("plan", "solve", *words, "--seed", seed, "--out", f"{scratch}/plan.json")
+        row(words[0], found["value"], *found["baselines"].values(), found["wall_seconds"])
+        met &= found["value"] >= wanted and found["beats_baselines"]
     return met
 
 
@@ -321,6 +342,7 @@ def main():
         "scale": scale,
         "waiting": partial(waiting, options.data),
         "teams": teams,
+        "floors": partial(floors, options.data),
         "es": side_by_side,
     }
     public = {"graph": public_files, "endless": endless, "bounds": bounds, "pettingzoo": pettingzoo}

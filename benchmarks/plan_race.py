@@ -6,8 +6,8 @@ Each learner has one thread, and seconds are the processor's, so that a busy com
 little. PPO gets SECONDS, and Tandem half of that. Needs the extra `bench`.
 """
 
+import sys
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -16,19 +16,24 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from harness import row, run_parts, table
-from tandem.plan import progress
+from harness import row, table
 from tandem.plan.evaluation import Sample, evaluate
 from tandem.plan.load import load_problem
 from tandem.plan.solving import solve
 
 SECONDS = 100
-EPISODES = 500  # for each score
-SETTINGS = {
-    "spread": {"learning_rate": 2e-3, "gamma": 0.85, "n_epochs": 8, "ent_coef": 0.003},
-    "foraging": {"learning_rate": 2e-3, "gamma": 0.9, "n_epochs": 8, "ent_coef": 0.01},
-    "firefighting": {"learning_rate": 2e-3, "gamma": 1.0, "n_epochs": 2, "ent_coef": 0.003},
+ENVIRONMENTS = {
+    "spread": ("mpe2.simple_spread_v4:parallel_env", 25),
+    "foraging": ("lbforaging:Foraging-8x8-2p-2f-v3", 50),
 }
+EPISODES = {"spread": 500, "foraging": 500, "firefighting": 20_000}  # for each score
+WIDE = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU}
+SETTINGS = {
+    "spread": {"learning_rate": 3e-3, "gamma": 0.85, "gae_lambda": 0.5, "policy_kwargs": WIDE},
+    "foraging": {"learning_rate": 3e-3, "gamma": 0.9, "ent_coef": 0.01, "policy_kwargs": WIDE},
+    "firefighting": {"learning_rate": 2e-3, "gamma": 1.0, "n_epochs": 2},
+}
+USUAL = {"n_epochs": 4, "gae_lambda": 0.8, "ent_coef": 0.003}
 
 
 class Agents(VecEnv):
@@ -128,7 +133,7 @@ class Until(BaseCallback):
         return self.gone() < 1
 
 
-def ppo(team, horizon, gone, learning_rate, gamma, **settings):
+def ppo(team, horizon, episodes, gone, learning_rate, gamma, **settings):
     """The returns of the better of its greedy and its sampled policy, once `gone()` reaches 1."""
     agents = Agents(team, horizon)
     envs = VecNormalize(agents, gamma=gamma)
@@ -138,15 +143,16 @@ def ppo(team, horizon, gone, learning_rate, gamma, **settings):
         learning_rate=lambda _: learning_rate * max(1 - gone(), 0.02),
         gamma=gamma,
         seed=0,
-        **{"n_steps": horizon, "batch_size": agents.num_envs * horizon // 4, "gae_lambda": 0.8}
-        | settings,
+        n_steps=horizon,
+        batch_size=agents.num_envs * horizon // 4,
+        **USUAL | settings,
     ).learn(10**9, Until(gone))
     envs.training = False
 
     def returns(greedy):
         """Of each copy's first episode after a reset, since counting more favours short ones."""
         found = []
-        while len(found) < EPISODES:
+        while len(found) < episodes:
             inputs, total, running = envs.reset(), 0, True
             for _ in range(horizon):
                 inputs, *_ = envs.step(learner.predict(inputs, deterministic=greedy)[0])
@@ -157,39 +163,54 @@ def ppo(team, horizon, gone, learning_rate, gamma, **settings):
     return max(map(returns, (True, False)), key=np.mean)
 
 
-def race(key, problem, team, horizon):
-    def shown(sample):
-        return f"{sample.mean:.3f} ± {sample.interval[1] - sample.mean:.3f}"
-
-    table("Problem", "At random", f"PPO in {SECONDS} s", f"Tandem in {SECONDS // 2} s", "Solver")
+def ppo_side(key):
+    problem, team, horizon = contestants(key)
     began = time.process_time()
-    theirs = ppo(team, horizon, lambda: (time.process_time() - began) / SECONDS, **SETTINGS[key])
-    policy = solve(problem, horizon, seconds=SECONDS / 2, threads=1).policy
-    ours = evaluate(problem, policy, episodes=EPISODES, seed=1)
-    figures = f"{ours.baselines.random.value:.3f}", shown(Sample.of(theirs)), shown(ours.sample)
-    row(problem.name, *figures, policy.solver)
+    returns = ppo(
+        team,
+        horizon,
+        EPISODES[key],
+        lambda: (time.process_time() - began) / SECONDS,
+        **SETTINGS[key],
+    )
+    show(problem, "PPO", SECONDS, Sample.of(returns))
 
 
-def spread():
-    problem = load_problem("mpe2.simple_spread_v4:parallel_env")
-    race("spread", problem, Copies(problem), 25)
+def tandem_side(key, seconds=SECONDS // 2):
+    problem, _, horizon = contestants(key)
+    solution = solve(problem, horizon, seconds=seconds, threads=1)
+    found = evaluate(problem, solution, episodes=EPISODES[key], seed=1, baselines=False)
+    show(problem, solution.policy.solver, seconds, found.sample)
+    return solution
 
 
-def foraging():
-    problem = load_problem("lbforaging:Foraging-8x8-2p-2f-v3")
-    race("foraging", problem, Copies(problem), 50)
+def contestants(key):
+    """The problem, the same as PPO steps it, and the horizon."""
+    if key == "firefighting":
+        problem = load_problem("firefighting", robots=20)
+        return problem, Firefighters(problem), 6
+    name, horizon = ENVIRONMENTS[key]
+    problem = load_problem(name)
+    return problem, Copies(problem), horizon
 
 
-def firefighting():
-    problem = load_problem("firefighting", robots=20)
-    race("firefighting", problem, Firefighters(problem), 6)
+def show(problem, learner, seconds, sample):
+    row(
+        problem.name,
+        learner,
+        seconds,
+        f"{sample.mean:.3f} ± {sample.interval[1] - sample.mean:.3f}",
+    )
 
 
 def use_processor_time():
     torch.set_num_threads(1)
-    progress.time = SimpleNamespace(**vars(time) | {"monotonic": time.process_time})
+    time.monotonic = time.process_time
 
 
 if __name__ == "__main__":
     use_processor_time()
-    run_parts(spread, foraging, firefighting)
+    table("Problem", "Learner", "Seconds", "Value")
+    for name in sys.argv[1:] or SETTINGS:
+        ppo_side(name)
+        tandem_side(name)

@@ -81,8 +81,10 @@ def test_the_tiger_is_proved_and_the_search_stops_there(tiger):
     )
 
 
-def test_announcing_an_opened_door_gives_a_useful_bound(tiger):
-    assert 170.9087 < min(bounds(tiger, 100, 1, 0.7)) < 250
+@pytest.mark.parametrize(("horizon", "value", "gap"), [(10, 15.18438, 0.4), (100, 170.9087, 0.15)])
+def test_announcing_only_later_resets_gives_a_tight_bound(tiger, monkeypatch, horizon, value, gap):
+    monkeypatch.setattr("tandem.plan.bounds.tightening.MAX_DEPTH", 6)
+    assert value < min(bounds(tiger, horizon, 1, 100)) < (1 + gap) * value
 
 
 @pytest.fixture

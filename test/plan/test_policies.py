@@ -8,6 +8,7 @@ from tandem.plan.dpomdp import read_model
 from tandem.plan.evaluation import exact_value
 from tandem.plan.graph.chain import edge_visits, endless_edge_visits
 from tandem.plan.graph.layers import Layers
+from tandem.plan.graph.refining import refine
 from tandem.plan.graph.responses import BestResponder
 from tandem.plan.grids import GridSettings, grid_problem
 from tandem.plan.policy import Controller, read_policy, write_policy
@@ -46,6 +47,15 @@ def test_the_published_endless_values_are_met(test_data, name, published):
     model = read_model(test_data / f"dpomdp/{name}.dpomdp")
     policy = graph.solve(model, None, 0.9, target=published - 0.009, repeatable=True).policy
     assert exact_value(model, policy, None, 0.9) > published - 0.01
+
+
+def test_policy_iteration_improves_controllers_and_values_them_rightly(random_model):
+    model = random_model(1, 4, (2, 3), (3, 2))
+    graphs = random_graphs(model, 3, np.random.default_rng(0))
+    value, better = refine(model.tables, graphs, 0.7, np.inf)
+    assert value > endless_edge_visits(model.tables, graphs, 0.7).value + 0.1
+    policy = team_policy(model, "graph", None, 0.7, better)
+    assert value == pytest.approx(exact_value(model, policy, None, 0.7))
 
 
 def test_dropping_edges_and_merging_nodes_keeps_the_value(random_model):

@@ -57,9 +57,9 @@ class PolicyGraph(NamedTuple):
                     order.append(after)
         return order
 
-    def trimmed(self) -> PolicyGraph:
-        """Without the nodes that cannot be reached, and nearest first."""
-        order = self.reached(0)
+    def trimmed(self, start: int = 0) -> PolicyGraph:
+        """Without the nodes that `start` does not lead to, and nearest first."""
+        order = self.reached(start)
         place = np.zeros(len(self.action), np.int64)
         place[order] = range(len(order))
         return PolicyGraph(self.action[order], self.successor[order]).renamed(place)

@@ -22,6 +22,8 @@ LONGEST_PERIOD = 12
 FEW_CHOICES = 1000  # with up to this many inner beliefs times joint actions, each is searched
 FIRST_BUDGET = 200_000  # the work for one search in the first pass
 ROOT_BUDGET = 100  # times as much for the search from the start, which gives the bound itself
+ANNOUNCED_DEPTH = 5  # with every reset announced, a deeper search gains next to nothing
+ANNOUNCED_STAGES = 3  # the last of a deeper search, in which resets are announced
 MIN_GAIN = 0.003  # a pass ends once it can gain only this share of the gap
 SORTING = 20  # operations for each item that is sorted
 
@@ -42,6 +44,10 @@ class UpperBound:
     def compile(self, stopped: Flags) -> None:
         lookahead = self._lookahead(BeliefGraph.of(self._model, 0, False), 1, 1)
         branch_and_bound(lookahead, 0, FREE, 0.0, 0, *Stack.empty(lookahead), stopped)
+
+    @property
+    def has_resets(self) -> bool:
+        return bool(self._resets.any())
 
     @property
     def possible(self) -> bool:
@@ -83,9 +89,8 @@ class UpperBound:
         horizon = self._horizon
         kept = depth + LONGEST_PERIOD
         lookahead = self._lookahead(graph, depth, kept if horizon else 2)
-        increases = deque[Floats](
-            maxlen=depth
-        )  # [period, (least, most)] for each of the latest steps
+        # For each of the latest steps, [period, (least, most)].
+        increases = deque[Floats](maxlen=depth)
         if not horizon:
             lookahead.q[0] = graph.beliefs @ self._state_q.T
         for left in range(1, (horizon or 10**6) + 1):
@@ -138,16 +143,12 @@ class UpperBound:
 
         stack = Stack.empty(lookahead)
         lower_bound = self._achieved() if step == 0 else -np.inf
-        announcements = [self._resets] if self._resets.any() else []
-        if not announcements or len(lookahead.table) - 1 == before or step is None:
-            announcements.append(np.zeros_like(self._resets))
-        for announced in announcements if len(lookahead.table) > 1 else ():
-            lookahead = lookahead._replace(announced=announced)
-            for belief, action in self._searches(graph, step):
+        for variant, searches in self._relaxations(graph, lookahead, step, before):
+            for belief, action in searches:
                 wanted = budget * (ROOT_BUDGET if step == 0 else 1)
                 allowed = int(min(wanted, self._seconds_left * OPERATIONS_PER_SECOND))
                 found, work = branch_and_bound(
-                    lookahead, belief, action, lower_bound, allowed, *stack, self._progress.flag
+                    variant, belief, action, lower_bound, allowed, *stack, self._progress.flag
                 )
                 which = slice(None) if action == FREE else action
                 q[belief, which] = np.minimum(q[belief, which], found)
@@ -157,6 +158,29 @@ class UpperBound:
                     return
         np.minimum(q, graph.beliefs @ q[:states], out=q)
         self._progress.count(q.size + graph.edges.nnz + graph.beliefs.nnz)
+
+    def _relaxations(
+        self, graph: BeliefGraph, lookahead: Lookahead, step: int | None, before: int
+    ) -> Iterator[tuple[Lookahead, list[tuple[int, int]]]]:
+        """What the team is told in each kind of search, and where those searches start."""
+        depth = len(lookahead.table)
+        if depth == 1:
+            return
+        searches = self._searches(graph, step)
+        if self.has_resets:
+            yield lookahead._replace(table=lookahead.table[:ANNOUNCED_DEPTH]), searches
+        if self.has_resets and depth > ANNOUNCED_DEPTH:
+            # Being told of every reset keeps the agents in step, which is worth much. So from the
+            # beliefs that resets lead to, search again with the earlier ones kept secret.
+            rows = graph.start * len(self._resets) + np.flatnonzero(self._resets)
+            beliefs = np.unique(graph.edges[rows].indices).tolist()
+            for stages in dict.fromkeys([ANNOUNCED_DEPTH + 1, depth]):
+                late = lookahead._replace(
+                    table=lookahead.table[:stages], announced_from=stages - ANNOUNCED_STAGES
+                )
+                yield late, [(belief, FREE) for belief in beliefs]
+        if not self.has_resets or depth - 1 == before or step is None:
+            yield lookahead._replace(announced=np.zeros_like(self._resets)), searches
 
     def _searches(self, graph: BeliefGraph, step: int | None) -> list[tuple[int, int]]:
         """The beliefs and first joint actions that are worth a search of their own."""

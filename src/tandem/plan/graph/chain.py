@@ -3,7 +3,8 @@
 A point is a state of that chain: a row of each agent's node, and then the model's state.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from tandem.plan import limits
 from tandem.plan.policy_graph import PolicyGraph, teams_of
 from tandem.plan.problem import Floats, Ints
 from tandem.plan.tabular.tables import Tables
+
+MAX_POINTS = 500_000  # that endless controllers may reach
 
 
 class Transition(NamedTuple):
@@ -87,6 +90,20 @@ def first_points(tables: Tables) -> Ints:
     return np.column_stack([nodes, tables.start.column])
 
 
+def reachable(
+    tables: Tables, step: Callable[[Ints], Transition], most: int
+) -> tuple[Ints, Callable[[Ints], Ints]]:
+    """The points that `step` leads to, with the start's first, and what looks up their indices."""
+    number = {tuple(point): index for index, point in enumerate(first_points(tables).tolist())}
+    new = list(number)
+    while new:
+        reached = map(tuple, step(np.array(new)).points.tolist())
+        new = [point for point in reached if point not in number]
+        number.update(zip(new, itertools.count(len(number))))
+        limits.stop_past(len(number), most, "joint nodes and states")
+    return np.array(list(number)), lambda rows: np.array([number[*row] for row in rows.tolist()])
+
+
 def edge_visits(
     tables: Tables, graphs: Sequence[PolicyGraph], horizon: int, discount: float
 ) -> EdgeVisits:
@@ -109,20 +126,14 @@ def endless_edge_visits(
 ) -> EdgeVisits:
     """Refuses a chain with over `max_outcomes` pairs of a point and one of its outcomes."""
     counter = _EdgeCounter(tables, graphs)
-    number = {tuple(point): index for index, point in enumerate(first_points(tables).tolist())}
-    new = list(number)
-    while new:
-        reached = map(tuple, counter.step(np.array(new))[0].points.tolist())
-        new = [point for point in reached if point not in number]
-        number.update(zip(new, range(len(number), len(number) + len(new)), strict=True))
-        limits.stop_past(len(number), limits.MAX_ROWS // 10, "joint nodes and states")
-    step, reward = counter.step(np.array(list(number)))
+    points, place = reachable(tables, lambda new: counter.step(new)[0], MAX_POINTS)
+    step, reward = counter.step(points)
     if np.bincount(step.arrival)[step.move.indices].sum() > max_outcomes:
         raise limits.TooLargeError("the controllers are too large to value exactly")
-    place = np.array([number[point] for point in map(tuple, step.points.tolist())])
     shape = step.move.shape
     observe = csr_array(
-        (discount * step.probability, (place[step.following], step.arrival)), shape=shape
+        (discount * step.probability, (place(step.points)[step.following], step.arrival)),
+        shape=shape,
     )
     move = step.move.T
     occupancy = np.zeros(shape[0])

@@ -7,6 +7,7 @@ import numpy as np
 
 from tandem.plan import limits
 from tandem.plan.graph.chain import edge_visits, endless_edge_visits
+from tandem.plan.graph.refining import refine
 from tandem.plan.model import Model
 from tandem.plan.policy_graph import PolicyGraph, merge_equivalent
 from tandem.plan.problem import Floats
@@ -14,6 +15,7 @@ from tandem.plan.tabular.exact import fits_densely
 
 COMPARED_NODES = 2000  # of each agent's nodes, from the first
 TOLERANCES = 10.0 ** np.arange(0, -9, -0.5)
+REFINED_NODES = 80  # policy iteration starts from the best controllers of up to so many
 VALUE_TOLERANCE = 2e-5  # a smaller controller may lose this share of the value
 
 
@@ -22,12 +24,15 @@ def fold(
 ) -> list[PolicyGraph]:
     """The smallest of the best controllers that layered `graphs` of `steps` steps fold into.
 
-    Ever finer tolerances are tried until `deadline`, or until a controller is too large to value.
+    Ever finer tolerances are tried, until a controller is too large to value. If all fall short of
+    the plan, policy iteration improves one of them. The whole ends by about `deadline`.
     """
     tables = model.tables
     edges, planned = edge_visits(tables, graphs, steps, discount)
     # What the plan would earn for ever, if it is long enough to tell.
     estimate = planned / (1 - discount**steps) if discount**steps < 10 * VALUE_TOLERANCE else np.inf
+    enough = estimate - VALUE_TOLERANCE * abs(planned)
+    halfway = (time.monotonic() + deadline) / 2
     distances = [distance(graph, used, discount) for graph, used in zip(graphs, edges, strict=True)]
     weights = [used.sum(axis=1) for used in edges]
     found: dict[bytes, tuple[float, list[PolicyGraph]]] = {}
@@ -41,18 +46,25 @@ def fold(
             found[key] = endless_edge_visits(tables, team, discount, most).value, team
         except limits.TooLargeError:
             break
-        full = max(len(graph.action) for graph in team) >= limits.MAX_ENDLESS_NODES
-        if (
-            full
-            or time.monotonic() > deadline
-            or found[key][0] >= estimate - VALUE_TOLERANCE * abs(planned)
-        ):
+        full = _nodes(team) >= limits.MAX_ENDLESS_NODES
+        if full or time.monotonic() > halfway or found[key][0] >= enough:
             break
     if not found:
         return [PolicyGraph(graph.action[:1], 0 * graph.successor[:1]) for graph in graphs]
+    if max(value for value, _ in found.values()) < enough:
+        small = [one for one in found.values() if _nodes(one[1]) <= REFINED_NODES] or [
+            *found.values()
+        ][:1]
+        found[b"refined"] = refine(
+            tables, max(small, key=lambda one: one[0])[1], discount, deadline
+        )
     best = max(value for value, _ in found.values())
     good = [team for value, team in found.values() if value >= best - VALUE_TOLERANCE * abs(best)]
     return min(good, key=lambda team: sum(len(graph.action) for graph in team))
+
+
+def _nodes(team: Sequence[PolicyGraph]) -> int:
+    return max(len(graph.action) for graph in team)
 
 
 def distance(graph: PolicyGraph, edges: Floats, discount: float) -> Floats:

@@ -206,7 +206,7 @@ class BestResponder:
         value = 0.0
         for layer, candidates, worth in zip(layers, nodes, values, strict=True):
             scores = edges @ worth
-            chosen = _best_columns(scores, self.width, min_gain)
+            chosen = best_columns(scores, self.width, min_gain)
             target = scores[:, chosen].argmax(axis=1)
             if kept:
                 planned = kept[-1][:, 1:].ravel()
@@ -222,7 +222,7 @@ class BestResponder:
         return kept, float(value)
 
 
-def _best_columns(scores: Floats, room: int, min_gain: float) -> Ints:
+def best_columns(scores: Floats, room: int, min_gain: float) -> Ints:
     """Up to `room` columns in which the rows' best scores sum to much, chosen greedily."""
     chosen = (
         np.unique(scores[scores.any(axis=1)].argmax(axis=1))

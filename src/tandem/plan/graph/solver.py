@@ -27,6 +27,8 @@ NARROW = 6  # sweeps need layers at least this wide, or else best responses work
 WIDE = 16  # with layers this wide and one or two agents, sweeps work alone
 RESPONSE_WIDTH = 10
 UNTIMED_BOUND_SECONDS = 0.7  # in a search that was given no time limit
+LOOSE = 0.12  # a gap, as a share of the value
+LOOSE_BOUND_SECONDS = 3.0  # for such a gap in a model with resets, where the next pass gains much
 UNPLANNED_TAIL = (
     1e-4  # the share of an infinite horizon's discounted weight that is not planned for
 )
@@ -157,12 +159,16 @@ class GraphSearch:
         incumbent = self.incumbent
         progress = self.incumbent.progress
         share = math.inf if self._threads > 1 else LONE_THREAD_BOUND_SHARE
-        seconds = (
-            share * (progress.limit - progress.clock) if self._timed else UNTIMED_BOUND_SECONDS
-        )
+        if self._timed:
+            seconds = share * (progress.limit - progress.clock)
+        else:
+            seconds = LOOSE_BOUND_SECONDS if self.upper.has_resets else UNTIMED_BOUND_SECONDS
         began = progress.own_work
         for _ in self.upper.tighten(progress, seconds, lambda: incumbent.best.value):
             if not self._endless:
                 incumbent.cap(self.upper.bound)
+            loose = self.upper.bound - incumbent.best.value > LOOSE * abs(incumbent.best.value)
+            if not (self._timed or loose) and progress.own_work - began > UNTIMED_BOUND_SECONDS:
+                break
         incumbent.pause(progress.own_work - began)
         self._bound_pending = False
