@@ -21,7 +21,7 @@ from tandem.plan.evaluation import Sample, evaluate
 from tandem.plan.load import load_problem
 from tandem.plan.solving import solve
 
-SECONDS = 100
+SECONDS = {"spread": 100, "foraging": 100, "firefighting": 40}
 ENVIRONMENTS = {
     "spread": ("mpe2.simple_spread_v4:parallel_env", 25),
     "foraging": ("lbforaging:Foraging-8x8-2p-2f-v3", 50),
@@ -170,15 +170,16 @@ def ppo_side(key):
         team,
         horizon,
         EPISODES[key],
-        lambda: (time.process_time() - began) / SECONDS,
+        lambda: (time.process_time() - began) / SECONDS[key],
         **SETTINGS[key],
     )
-    show(problem, "PPO", SECONDS, Sample.of(returns))
+    show(problem, "PPO", SECONDS[key], Sample.of(returns))
 
 
-def tandem_side(key, seconds=SECONDS // 2):
+def tandem_side(key, solver=None):
+    seconds = SECONDS[key] // 2
     problem, _, horizon = contestants(key)
-    solution = solve(problem, horizon, seconds=seconds, threads=1)
+    solution = solve(problem, horizon, solver=solver, seconds=seconds, threads=1)
     found = evaluate(problem, solution, episodes=EPISODES[key], seed=1, baselines=False)
     show(problem, solution.policy.solver, seconds, found.sample)
     return solution
@@ -214,3 +215,5 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SETTINGS:
         ppo_side(name)
         tandem_side(name)
+        if name == "foraging":
+            tandem_side(name, "ppo")

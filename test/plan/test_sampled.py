@@ -92,6 +92,16 @@ def test_eight_robots_meet_at_a_venue(noise):
         assert cell == Cell(3, 3)
 
 
+def test_a_meeting_on_a_large_floor_is_searched():
+    problem = grid_problem("meet", GridSettings(size=(70, 3), noise=0))
+    wide = dataclasses.replace(problem, layout=dataclasses.replace(problem.layout, height=70))
+    policy = solve(wide, 40, seconds=0.05, repeatable=True).policy
+    assert (policy.solver, evaluate(wide, policy, episodes=2, baselines=False).value) == (
+        "gradient",
+        4,
+    )
+
+
 def test_an_endless_policy_needs_no_tables():
     problem = Firefighting(8)
     policy = solve(problem, None, 0.7, seconds=0.3, repeatable=True).policy

@@ -31,6 +31,7 @@ class Solver(StrEnum):
     GRADIENT = "gradient"
     LEARN = "learn"
     VDN = "vdn"
+    PPO = "ppo"
     ES = "es"
 
 
@@ -77,7 +78,8 @@ def solve(
         bool, typer.Option("--repeatable", help="Count work as time, so a seed repeats exactly.")
     ] = False,
     memory: Annotated[
-        int | None, typer.Option(help="vdn: how many of its latest observations a robot acts on.")
+        int | None,
+        typer.Option(help="vdn, ppo: how many of its latest observations a robot acts on."),
     ] = None,
     generations: Annotated[int | None, typer.Option(help="es: for each run (2000).")] = None,
     patience: Annotated[

@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from tandem import settings
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
-from tandem.plan.neural.network import Network, NetworkRunner
+from tandem.plan.neural.network import Inputs, Network, NetworkRunner
 from tandem.plan.neural.variables import OTHER, UNSEEN, Variables, name_of
 from tandem.plan.problem import MISSING, Names, Problem, Teams
 from tandem.util import files
@@ -61,8 +61,9 @@ class AgentPolicy(_Record):
         if self.network:
             if self.nodes or not self.variables:
                 raise ValueError("an agent with a network needs variables, and no nodes")
-            inputs = NetworkRunner(self.network, self.variables, 1).inputs.width
-            if inputs != len(self.network.layers[0].weights):
+            own = self.network
+            inputs = Inputs(self.variables, len(own.actions), own.memory, own.clock, 0).width
+            if inputs != len(own.layers[0].weights):
                 raise ValueError(f"the first layer needs {inputs} rows of weights")
             return self
         edges = [self.first or {}, self.otherwise or {}, *(node.next for node in self.nodes)]
@@ -94,10 +95,12 @@ class Controller:
         agent: int | str | None = None,
         first: object = None,
         action_mask: object = None,
+        seed: int | None = None,
     ) -> None:
         """For robot `agent` of a team, counting from 0, or for one agent's policy alone.
 
         `first` is what the robot observes before its first action, where it observes anything.
+        `seed` is for a network that draws its actions.
         """
         if isinstance(policy, AgentPolicy):
             first = agent if first is None else first
@@ -109,7 +112,9 @@ class Controller:
         self._action: str | None = None
         self.node = policy.start
         if policy.network and policy.variables:
-            self._runner = NetworkRunner(policy.network, policy.variables, episodes=1)
+            self._runner = NetworkRunner(
+                policy.network, policy.variables, 1, np.random.default_rng(seed)
+            )
             if policy.variables.names:  # such a problem shows nothing before the first action
                 self._action = policy.network.actions[self._runner.act(np.array([[UNSEEN]]))[0]]
             elif first is not None:

@@ -17,7 +17,7 @@ from tandem.plan.progress import AT_TARGET, OPTIMAL, Budget, Report, Solution
 from tandem.plan.sampling.simple_plans import SimplePlan, best_simple_plan
 from tandem.plan.simulation import Capabilities, Simulator, operations, simulator
 
-SOLVERS = ("graph", "gradient", "learn", "vdn", "es")
+SOLVERS = ("graph", "gradient", "learn", "vdn", "ppo", "es")
 CHECKING_SHARE = 0.05  # of the time, at most, for each of the two
 CHECKING_OPERATIONS = 2_500_000  # for sampling the result, and as many for the best simple plan
 
@@ -55,8 +55,10 @@ def solve(
         raise TandemError(f"there is no solver '{chosen}'; {suggest(chosen, SOLVERS)}")
     if es_settings and chosen != "es":
         raise TandemError(f"the settings of es do not apply to {chosen}; ask for that solver")
-    if memory is not None and chosen != "vdn":
-        raise TandemError(f"memory is a setting of vdn, and not of {chosen}; ask for that solver")
+    if memory is not None and chosen not in ("vdn", "ppo"):
+        raise TandemError(
+            f"memory is a setting of vdn and ppo, not of {chosen}; ask for one of those"
+        )
     if chosen == "es":
         return es.search(problem, horizon, discount, budget, es_settings)
 
@@ -103,10 +105,18 @@ def _search(
     simulator(problem)  # the others need one
     if solver == "vdn":
         return vdn.search(problem, horizon, discount, budget, memory)
+    if solver == "ppo":
+        try:
+            from tandem.plan.ppo import solver as ppo
+        except ImportError as error:
+            raise TandemError(
+                f"ppo needs `pip install '.[ppo]'` in Tandem's folder: {error}"
+            ) from error
+        return ppo.search(problem, horizon, discount, budget, memory)
     if isinstance(problem, Environment) and not all(own.finite for own in problem.variables):
         raise TandemError(
             f"{problem.name} observes real numbers, and {solver} needs finite observations; "
-            "leave out --solver, or give vdn or es"
+            "leave out --solver, or give vdn, ppo or es"
         )
     return (learn if solver == "learn" else gradient).search(problem, horizon, discount, budget)
 

@@ -19,7 +19,7 @@ from tandem.plan.environment.copies import Copy, copies_of
 from tandem.plan.environment.spaces import listed_actions, observation_variables
 from tandem.plan.model import Model
 from tandem.plan.neural.variables import MASK_KEY, OTHER, Variables, flatten, name_of
-from tandem.plan.problem import Floats, Ints, Names, Teams
+from tandem.plan.problem import Flags, Floats, Ints, Names, Teams
 from tandem.plan.simulation import ENDED, Episodes, Observed, play_by_steps
 
 RESETS = 1000  # that show which first observations there are
@@ -127,9 +127,13 @@ class Environment:
     def reset(self, episodes: int, rng: np.random.Generator) -> Observed:
         """Begin up to `batch` episodes, in place of any that are running."""
         self._playing = self._copies[:episodes]
+        return self.restart(np.ones(episodes, bool), rng)
+
+    def restart(self, episodes: Flags, rng: np.random.Generator) -> Observed:
+        """Begin these episodes again, while the others go on."""
         with self._running():
-            for one, seed in zip(self._playing, rng.integers(2**31, size=episodes), strict=True):
-                one.reset(int(seed))
+            for index in np.flatnonzero(episodes):
+                self._playing[index].reset(int(rng.integers(2**31)))
             return self._observed()
 
     def step(self, actions: Ints) -> tuple[Observed, Floats]:

@@ -30,7 +30,7 @@ class History:
         agents = len(problem.actions)
         actions = max(map(len, problem.actions))
         observations = max(map(len, problem.observations))
-        limits.require_at_most(agents * observations**2, limits.MAX_ENTRIES * 2, "edges in a step")
+        limits.require_at_most(2 * agents * observations * actions, limits.MAX_ENTRIES, "choices")
         room = min(MAX_CHOICES // actions, MAX_EDGES // observations) // agents
         steps = horizon if horizon and horizon * observations <= room else 2
         longest = min(
@@ -53,11 +53,18 @@ class History:
 
     def graph(self, choice: Ints, observations: int, observes_first: bool) -> PolicyGraph:
         """The policy that takes `choice[step, window]`. It may observe before its first action."""
-        steps, windows = np.indices(choice.shape).reshape(2, -1, 1)
-        following = self.after(windows, choice.reshape(-1, 1), np.arange(observations))
-        successor = np.minimum(steps + 1, self.steps - 1) * self.windows + following
-        action = choice.ravel()
+        if self.windows == self.observations:
+            # The window is one observation, so all that lead to one action can share a node.
+            step, action = np.indices((self.steps, self.actions)).reshape(2, -1)
+            later = np.minimum(step + 1, self.steps - 1)
+            successor = later[:, None] * self.actions + choice[later, :observations]
+            firsts = choice[0, :observations]
+        else:
+            step, window = np.indices(choice.shape).reshape(2, -1, 1)
+            following = self.after(window, choice.reshape(-1, 1), np.arange(observations))
+            successor = np.minimum(step + 1, self.steps - 1) * self.windows + following
+            action = choice.ravel()
+            firsts = np.arange(observations)
         if observes_first:
-            action = np.append(0, action)
-            successor = 1 + np.vstack([np.arange(observations), successor])
-        return PolicyGraph(action, successor).trimmed()
+            return PolicyGraph(np.append(0, action), 1 + np.vstack([firsts, successor])).trimmed()
+        return PolicyGraph(action, successor).trimmed(int(firsts[0]))

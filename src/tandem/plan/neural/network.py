@@ -1,4 +1,4 @@
-"""One agent's Q-network: a value for each action, from its latest observations."""
+"""One agent's network: an output for each action, from its latest observations."""
 
 import itertools
 from typing import Annotated, Literal, Self
@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from tandem.plan import limits
 from tandem.plan.neural.variables import Floats32, Variables
-from tandem.plan.problem import Floats, Ints
+from tandem.plan.problem import Flags, Floats, Ints
 
 
 class Layer(BaseModel):
@@ -35,6 +35,8 @@ class Network(BaseModel):
     """How many of the latest observations it is given."""
     clock: Annotated[int, Field(ge=1)] | None = None
     """It is also given the share of so many steps that has gone."""
+    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0
+    """Above 0, the action is drawn by the softmax of the outputs divided by this."""
     layers: list[Layer] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -61,7 +63,7 @@ class Inputs:
         self._variables = variables
         self._one_hot = np.eye(actions, dtype=np.float32)
         self._clock = clock
-        self._step = 0
+        self._step = np.zeros((episodes, 1), np.float32)
         self._remembered = (memory - 1) * (actions + variables.width)
         self._past = np.zeros((episodes, self._remembered), np.float32)
         self.width = variables.width + self._remembered + bool(clock)
@@ -71,35 +73,45 @@ class Inputs:
         self._latest = np.hstack([self._variables.features(values), self._past])
         if not self._clock:
             return self._latest
-        gone = np.full((len(values), 1), min(self._step / self._clock, 1), np.float32)
-        return np.hstack([self._latest, gone])
+        return np.hstack([self._latest, np.minimum(self._step / self._clock, 1)])
 
     def act(self, action: Ints) -> None:
         self._step += 1
         if self._remembered:
             self._past = np.hstack([self._one_hot[action], self._latest])[:, : self._remembered]
 
+    def forget(self, episodes: Flags) -> None:
+        """These episodes begin again."""
+        self._step[episodes] = 0
+        self._past[episodes] = 0
+
 
 class NetworkRunner:
     """Runs one agent's network through some episodes, side by side."""
 
-    def __init__(self, network: Network, variables: Variables, episodes: int) -> None:
+    def __init__(
+        self, network: Network, variables: Variables, episodes: int, rng: np.random.Generator
+    ) -> None:
         self._variables = variables
+        self._temperature = network.temperature
+        self._rng = rng
         self._sigmoid = network.activation == "sigmoid"
         self._layers = [(np.array(own.weights), np.array(own.biases)) for own in network.layers]
         actions = len(network.actions)
-        self.inputs = Inputs(variables, actions, network.memory, network.clock, episodes)
+        self._inputs = Inputs(variables, actions, network.memory, network.clock, episodes)
 
     def act(self, values: Floats) -> Ints:
         """Each episode's action, given the values of its observation."""
-        outputs = self.inputs.observe(values).astype(float)
+        outputs = self._inputs.observe(values).astype(float)
         for depth, (weights, biases) in enumerate(self._layers):
             if depth:
                 outputs = expit(outputs) if self._sigmoid else outputs.clip(0)
             outputs = outputs @ weights + biases
+        if self._temperature:  # the Gumbel-max trick
+            outputs += self._temperature * self._rng.gumbel(size=outputs.shape)
         allowed = self._variables.allowed(values, outputs.shape[1])
         action = np.where(allowed, outputs, -np.inf).argmax(axis=1)
-        self.inputs.act(action)
+        self._inputs.act(action)
         return action
 
 

@@ -10,7 +10,7 @@ from tandem.plan.environment import Environment
 from tandem.plan.neural.network import NetworkRunner
 from tandem.plan.neural.variables import UNSEEN, Variables
 from tandem.plan.policy import AgentPolicy
-from tandem.plan.problem import Floats, Ints, Problem
+from tandem.plan.problem import Flags, Floats, Ints, Problem
 from tandem.plan.simulation import ENDED, Observed, batches, simulator
 
 Actor = Callable[[int, np.random.Generator], Callable[[Observed], Ints]]
@@ -35,6 +35,10 @@ class NamedObservations:
         self._step = self._simulator.begin(episodes, rng).step
         shape = len(self.variables), episodes
         return Observed([*np.full((*shape, 1), UNSEEN)], np.ones(shape, bool))
+
+    def restart(self, episodes: Flags, rng: np.random.Generator) -> Observed:
+        """Its episodes all end together."""
+        return self.reset(len(episodes), rng)
 
     def step(self, actions: Ints) -> tuple[Observed, Floats]:
         seen, reward = self._step(actions)
@@ -73,9 +77,9 @@ def random_actor(problem: Problem) -> Actor:
 
 
 def network_actor(agents: Sequence[AgentPolicy]) -> Actor:
-    def begin(episodes: int, _: np.random.Generator) -> Callable[[Observed], Ints]:
+    def begin(episodes: int, rng: np.random.Generator) -> Callable[[Observed], Ints]:
         runners = [
-            NetworkRunner(own.network, own.variables, episodes)
+            NetworkRunner(own.network, own.variables, episodes, rng)
             for own in agents
             if own.network and own.variables
         ]

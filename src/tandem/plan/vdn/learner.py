@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem.plan import limits
-from tandem.plan.neural.network import Inputs, Layer, Network, first_layer, standardisation
+from tandem.plan.neural.network import standardisation
 from tandem.plan.neural.variables import Floats32
 from tandem.plan.policy import AgentPolicy
-from tandem.plan.problem import Flags, Ints, Problem
-from tandem.plan.sampling.rollouts import stepper
+from tandem.plan.problem import Flags, Ints
+from tandem.plan.sampling.shared_network import TeamInputs
 from tandem.plan.simulation import batches
 from tandem.plan.vdn.mlp import AdamW, Mlp
 
@@ -40,30 +40,14 @@ class Replay(NamedTuple):
 
 
 class Learner:
-    """Agents of different kinds share the network too. Each one's inputs are padded to the widest,
-    and followed by its number, one-hot.
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        steps: int,
-        endless: bool,
-        discount: float,
-        memory: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._problem = problem
-        self._world = stepper(problem)
-        self._steps = steps
-        self._clock = None if endless else steps
-        self._discount = discount
-        self._memory = memory
+    def __init__(self, team: TeamInputs, rng: np.random.Generator) -> None:
+        self._team = team
         self._rng = rng
-        self._agents = len(problem.actions)
-        self._actions = max(map(len, problem.actions))
-        self._widths = [own.width for own in self._new_inputs(1)]
-        self._width = max(self._widths) + self._agents
+        self._steps = steps = team.steps
+        self._discount = team.learning_discount
+        self._agents = team.agents
+        self._actions = team.actions
+        self._width = team.width
         numbers = steps * self._agents * (self._width + self._actions)
         limits.require_at_most(numbers, BUFFER_NUMBERS // 10, "network inputs in one episode")
         self._capacity = max(10, min(BUFFER_STEPS // steps, BUFFER_NUMBERS // numbers))
@@ -82,17 +66,22 @@ class Learner:
         self._scale = np.ones(self._width, np.float32)
         self._reward_mean = 0.0
         self._reward_scale = 1.0
+        self._q_std = 0.0
 
     @property
     def operations_per_step(self) -> float:
         """For replaying one step. Matrix products do many multiplications in one operation."""
         return self._agents * len(self._online.parameters) / 100
 
-    def explore(self, episodes: int, epsilon: float) -> int:
-        """Store some epsilon-greedy episodes, and return how many steps they had."""
+    def explore(self, episodes: int, epsilon: float, randomness: float) -> int:
+        """Store some episodes, and return how many steps they had.
+
+        An action is uniform with probability `epsilon`, and else drawn by the softmax of Q.
+        Its temperature is `randomness` times their usual standard deviation among the actions.
+        """
         steps = 0
-        for size in batches(self._problem, min(episodes, self._capacity)):
-            played = self._play(size, epsilon)
+        for size in batches(self._team.problem, min(episodes, self._capacity)):
+            played = self._play(size, epsilon, randomness)
             places = (self._stored + np.arange(size)) % self._capacity
             for field in Replay._fields:
                 getattr(self._buffer, field)[places] = getattr(played, field)
@@ -132,45 +121,22 @@ class Learner:
         self._target.parameters += AVERAGING * (self._online.parameters - self._target.parameters)
         return len(targets)
 
-    def policies(self) -> list[AgentPolicy]:
-        """The target network, which is the steadier, cut down to each agent's own part."""
-        (weights, biases), *hidden, last = self._target.layers
-        shared = [Layer.of(*layer) for layer in hidden]
-        last_weights, last_biases = (part @ self._target.duelling for part in last)
-        policies = []
-        for agent, (width, names) in enumerate(
-            zip(self._widths, self._problem.actions, strict=True)
-        ):
-            # Its padding and its number never change, so they go into the biases.
-            constant = np.eye(self._width)[agent - self._agents, width:]
-            own_biases = (
-                biases + (constant - self._mean[width:]) / self._scale[width:] @ weights[width:]
-            )
-            network = Network(
-                actions=list(names),
-                activation="relu",
-                memory=self._memory,
-                clock=self._clock,
-                layers=[
-                    first_layer(
-                        weights[:width], own_biases, self._mean[:width], self._scale[:width]
-                    ),
-                    *shared,
-                    Layer.of(last_weights[:, : len(names)], last_biases[: len(names)]),
-                ],
-            )
-            policies.append(AgentPolicy(variables=self._world.variables[agent], network=network))
-        return policies
+    def policies(self, randomness: float) -> list[AgentPolicy]:
+        """From the target network, which is the steadier. `randomness` is as for `explore`."""
+        *layers, (weights, biases) = self._target.layers
+        layers.append((weights @ self._target.duelling, biases @ self._target.duelling))
+        return self._team.policies(layers, self._mean, self._scale, randomness * self._q_std)
 
     def _targets(self, block: Replay, running: Flags, inputs: Floats32) -> Floats32:
         """[episode, step]: lambda-returns of the standardised rewards, by the target network."""
         q = self._target.forward(inputs.reshape(-1, self._width))[0]
+        self._q_std = float(q[:: len(q) // 500 + 1].std(axis=1).mean())
         q[~block.allowed[running].reshape(q.shape)] = -np.inf
         best = np.ascontiguousarray(q.T).max(axis=0).reshape(-1, self._agents)
         values = np.zeros(running.shape, np.float32)
         values[running] = (best * block.live[running]).sum(axis=1)
         targets = (block.reward - self._reward_mean) / self._reward_scale
-        if not self._clock:  # the last step is only where sampling stopped
+        if not self._team.horizon:  # the last step is only where sampling stopped
             for_ever = targets[:, -1] / (1 - self._discount)
             targets[:, -1] = np.where(running[:, -1], values[:, -1], for_ever)
         bootstrap = ((1 - LAMBDA) * running).astype(np.float32)
@@ -180,38 +146,28 @@ class Learner:
             targets[:, step] += self._discount * later
         return targets
 
-    def _play(self, episodes: int, epsilon: float) -> Replay:
+    def _play(self, episodes: int, epsilon: float, randomness: float) -> Replay:
+        team = self._team
         played = self._empty(episodes)
-        played.inputs[..., -self._agents :] = np.eye(self._agents)
-        observed = self._world.reset(episodes, self._rng)
-        memories = self._new_inputs(episodes)
+        team.begin(episodes)
+        observed = team.world.reset(episodes, self._rng)
         for step in range(self._steps):
-            inputs = played.inputs[:, step]
-            allowed = played.allowed[:, step]
-            for agent, (memory, values) in enumerate(zip(memories, observed.values, strict=True)):
-                count = len(self._problem.actions[agent])
-                inputs[:, agent, : memory.width] = memory.observe(values)
-                allowed[:, agent, :count] = self._world.variables[agent].allowed(values, count)
-            q = self._online.forward(
-                ((inputs - self._mean) / self._scale).reshape(-1, self._width)
-            )[0]
+            inputs, allowed = team.observe(observed)
+            standardised = (inputs - self._mean) / self._scale
+            q = self._online.forward(standardised.reshape(-1, self._width))[0]
+            noise = self._rng.gumbel(size=q.shape)
             exploring = self._rng.random((len(q), 1)) < epsilon
-            scores = np.where(exploring, self._rng.random(q.shape), q).reshape(allowed.shape)
-            action = np.where(allowed, scores, -np.inf).argmax(axis=2)
-            for memory, own in zip(memories, action.T, strict=True):
-                memory.act(own)
-            played.action[:, step] = action
+            scores = np.where(exploring, noise, q + randomness * self._q_std * noise)
+            action = np.where(allowed, scores.reshape(allowed.shape), -np.inf).argmax(axis=2)
+            team.act(action)
+            played.inputs[:, step] = inputs
+            played.allowed[:, step] = allowed
             played.live[:, step] = observed.live.T
-            observed, played.reward[:, step] = self._world.step(action.T)
+            played.action[:, step] = action
+            observed, played.reward[:, step] = team.world.step(action.T)
             if not observed.live.any():
                 break
         return played
-
-    def _new_inputs(self, episodes: int) -> list[Inputs]:
-        return [
-            Inputs(variables, len(names), self._memory, self._clock, episodes)
-            for variables, names in zip(self._world.variables, self._problem.actions, strict=True)
-        ]
 
     def _empty(self, episodes: int) -> Replay:
         shape = episodes, self._steps, self._agents
