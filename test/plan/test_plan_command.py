@@ -133,6 +133,13 @@ def test_an_endless_policy_is_scored_as_it_was_solved(plan):
     assert {path.stem for path in Path("seen").iterdir()} == {"episode", "graph-1", "graph-2"}
 
 
+def test_an_endless_policy_is_drawn_on_its_grid(plan):
+    stay = {"nodes": [{"action": "stay"}], "otherwise": {"c0r0": 0, "c1r0": 0}}
+    Path("p.json").write_text(json.dumps({"discount": 0.5, "agents": [stay] * 2}))
+    plan("eval meet p.json --size 2x1 --episodes 2 --pictures seen")
+    assert Path("seen/arrows.png").exists()
+
+
 def test_a_proof_is_reported(plan):
     result = plan("solve tiger.dpomdp --horizon 4 --repeatable --out p.json")
     assert (result["optimal"], result["gap"]) == (True, pytest.approx(0, abs=1e-9))

@@ -149,7 +149,7 @@ def draw(
         if solution:
             yield pictures.value_figure(solution, found)
         if isinstance(problem, GridProblem):
-            yield pictures.arrows_figure(problem, policy, found.horizon or pictures.MOST_STEPS)
+            yield pictures.arrows_figure(problem, policy, found.horizon or pictures.MAX_STEPS)
         if isinstance(problem, TaskProblem):
             yield pictures.routes_figure(problem, policy, found.horizon, seed)
         for robot, own in enumerate(policy.agents[:MAX_DRAWN_GRAPHS]):

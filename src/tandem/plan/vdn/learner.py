@@ -91,7 +91,7 @@ class Learner:
 
     def standardise(self) -> None:
         """Fix the scales of the inputs and the rewards, by the episodes so far."""
-        inputs, _, live, _, reward = Replay(*(part[: self._stored] for part in self._buffer))
+        inputs, _, live, _, reward = Replay._make(part[: self._stored] for part in self._buffer)
         self._mean, self._scale = standardisation(inputs[live])
         rewards = reward[live.any(axis=2)]
         self._reward_mean = float(rewards.mean())
