@@ -39,7 +39,7 @@ class TestRunning(unittest.TestCase):
 @launch_support.post_shutdown_test()
 class TestEnded(unittest.TestCase):
     def test_the_mission_succeeded(self, proc_output):
-        assert any(b"'success': True" in event.text for event in proc_output)
+        assert any(b"wall_contacts=0 reached=True" in event.text for event in proc_output)
         assert list(Path(OUT.name).glob("push-*.html"))
 
     def test_clean_exit(self, proc_info, proc_output):
