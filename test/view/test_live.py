@@ -142,6 +142,7 @@ def test_real_robots_confirm_a_stop_and_a_tab_that_was_left_open_joins_the_next_
     stack.enter_context(RosRobot("follower"))
     words = "run", "follow", "--backend", "external", "--view", "--listen", port
     with Process("tandem", *words, "--record", "false") as run:
+        url_of(run)
         expect(page).to_have_title("follow on external")
         expect(page.get_by_text("/follower/guard").first).to_be_visible()
         stop_button(page).click()
