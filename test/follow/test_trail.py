@@ -9,6 +9,7 @@ import pytest
 from tandem.errors import TandemError
 from tandem.follow.control.sensors import Sensors
 from tandem.follow.control.states import FollowState
+from tandem.follow.control.tracking import LeaderTracker
 from tandem.follow.control.trail.detour import MARGIN, clearances, plan_detour
 from tandem.follow.follower import Follower
 from tandem.follow.perception.detector import Detection
@@ -16,7 +17,7 @@ from tandem.follow.policy import Policy
 from tandem.follow.task.scorecard import Scorecard
 from tandem.follow.task.team import Lineup
 from tandem.follow.task.trail import Curve, Projection, Trail
-from tandem.robots.motion import relative
+from tandem.robots.motion import STILL, relative
 from tandem.robots.robot_file import shipped
 from trail_support import Convoy, corridor, policy, turtlebots
 
@@ -154,6 +155,19 @@ def test_commands_are_smooth_within_the_limits_and_zero_behind_a_leader_at_rest(
     assert changes[:120, 0].max() <= shipped("turtlebot4").max_acceleration + 1e-9
     assert (changes[40:120].mean(axis=0) < (0.05, 0.08)).all()
     assert not commands[-40:].any()
+
+
+def test_round_a_corner_it_takes_the_nearest_of_the_line_for_its_leader():
+    tracker = LeaderTracker(policy().task, on_trail=True)
+    own, further = Detection(0.7 + 0.2j, 1.0), Detection(1.6 + 0.1j, 1.0)
+    tracker.choose([own], 1)
+    tracker.predict(STILL, 0.1, elapsed=3)
+    assert tracker.choose([further], 1) == further
+    tracker.predict(STILL, 0.1, elapsed=0.1)
+    assert tracker.choose([further, own], 1) == own
+    trail = Trail(0j, 1.6 + 0j, 0.03)
+    trail.extend(0.7 + 0.02j)
+    assert Curve([*trail.points, trail.end]).length == pytest.approx(0.7, abs=0.03)
 
 
 def test_a_trail_shrinks_as_its_leader_backs_along_it():

@@ -32,8 +32,8 @@ from tandem.safety.guard import MotionGuard
 ONLY_IN_LINE = "a follower on the trail stays straight behind; for an angle, use `keep: place`"
 NOTABLE_SPEED = 0.2
 """The share of its top speed from which a command that the guard refuses is worth a warning."""
-UNSEEN_SPEED = 0.6
-"""The least share of the follower's top speed that a leader out of view is taken to drive at."""
+UNSEEN_SPEEDS = 0.6, 0.8
+"""A leader out of view is taken to drive at between these shares of the follower's top speed."""
 
 
 class ControlLoop:
@@ -58,7 +58,7 @@ class ControlLoop:
         self._formation = FormationAdapter(task, trained_goal, self._history)
         self._trail = TrailAdapter(task, trained_goal, self._history) if keep == "trail" else None
         self._smoother = Smoother(task, trained_goal, on_trail=keep == "trail")
-        self._tracker = tracker or LeaderTracker(task)
+        self._tracker = tracker or LeaderTracker(task, on_trail=keep == "trail")
         self._camera = CameraWatch(task)
         self._reversing = ReverseLimit(task)
         self._guard = MotionGuard(task.robot, needs_scans=False)
@@ -259,8 +259,10 @@ class ControlLoop:
         if self._trail:
             self._trail.miss()
         if last and trail and not trail.arrived:
-            least = UNSEEN_SPEED * self._task.max_speed * (last.unseen > JUST_SEEN)
-            trail.assume_travel(max(self._leader_speed, least) * seconds)
+            speed = self._leader_speed
+            if last.unseen > JUST_SEEN:
+                speed = float(np.clip(speed, *np.multiply(UNSEEN_SPEEDS, self._task.max_speed)))
+            trail.assume_travel(speed * seconds)
             return Decision(*self._drive_trail(trail, FollowState.OUT_OF_VIEW))
         self._learned.act(None, self._history.actions(), self._reset)
         if not last:

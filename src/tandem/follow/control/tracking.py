@@ -19,6 +19,9 @@ STRANGERS_KEPT = 1.0
 """Seconds that another robot is remembered after it was last seen."""
 FORGET_AFTER = 20.0
 """Seconds without its leader after which a follower takes any robot for it."""
+DOUBT_SECONDS = 4.0
+"""Coming round a corner, a follower in a line may see the robots further ahead first. So for this
+long after it finds its leader again, the nearest robot is taken for it."""
 WIDEST_START = math.radians(65)
 """A robot further than this from the leader's place, as a top camera sees, is another follower."""
 OCCLUDED_ABOVE = 0.7
@@ -42,7 +45,10 @@ class Track:
 class LeaderTracker:
     """A robot that was in view beside the leader is a stranger, wherever it goes next."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, on_trail: bool = False) -> None:
+        self._on_trail = on_trail
+        self._in_doubt = 0.0
+        """Seconds for which any nearer robot still takes the leader's place."""
         self._radius = task.leader_robot.reach
         self._top_speed = task.leader_robot.max_speed
         self._looks_ahead = task.camera.view == "front"
@@ -69,6 +75,9 @@ class LeaderTracker:
             track.place = seen_after(track.place, own, seconds)
             track.unseen += elapsed
         self._strangers = [track for track in self._strangers if track.unseen < STRANGERS_KEPT]
+        self._in_doubt -= elapsed
+        if self._on_trail and self.leader and self.leader.unseen > STRANGERS_KEPT:
+            self._in_doubt = DOUBT_SECONDS
         if self.leader and self.leader.unseen > FORGET_AFTER:
             self.leader = None
             self._strangers = []
@@ -81,6 +90,11 @@ class LeaderTracker:
         expected = self.leader.place if self.leader else goal
         candidates = (one for one in unknown if self._may_lead(one, goal))
         leader = min(candidates, key=lambda one: abs(one.place - expected), default=None)
+        if self._in_doubt > 0 and self.leader:
+            gap = abs(leader.place if leader else self.leader.place)
+            nearer = [one for one in unknown if one.confidence >= SURE and one.gap < gap]
+            unknown = []  # none is known for a stranger yet
+            leader = min(nearer, key=lambda one: one.gap, default=leader)
         if leader:
             before = self.leader.occlusion if self.leader else leader.occlusion
             self.leader = Track(leader.place, occlusion=(before + leader.occlusion) / 2)

@@ -27,9 +27,11 @@ class Trail:
         self.end = leader
 
     def _is_behind_last(self, leader: complex) -> bool:
-        """Whether it has come back past the last point. One that is far off has gone round."""
+        """Whether it has come back past the last point. One far to the side has gone round."""
         to_last, to_previous = abs(leader - self.points[-1]), abs(leader - self.points[-2])
-        return to_previous < max(to_last, self._spacing) and to_last < 10 * self._spacing
+        if to_last > 10 * self._spacing:
+            return to_last - to_previous > 0.8 * self._spacing
+        return to_previous < max(to_last, self._spacing)
 
     def trim(self, metres: float) -> float:
         """Forget up to so much of its start. Returns how much that was."""

@@ -149,7 +149,8 @@ class TrailAdapter:
     def to_command(self, speed: float, turn: float) -> Velocity:
         """What to tell the robot, for the DQN's action."""
         point_velocity = speed + 1j * turn * self._trained_goal
-        forward = point_velocity.real + SPEED_GAIN * self._split_gap_error()[1]
+        forward = min(point_velocity.real, self._task.max_speed)
+        forward += SPEED_GAIN * self._split_gap_error()[1]
         forward = min(max(forward, -self._reverse_limit), self._speed_limit)
         own_turn = point_velocity.imag / abs(self._trained_goal) + forward * self._curvature
         gain = TURN_GAIN / (1 + self._task.robot.delay)
