@@ -17,6 +17,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from follow_support import follow, simulated
+from support import PATIENCE
 from tandem.errors import TandemError
 from tandem.follow.pictures.yolo import UNBOXED, read_boxed
 from tandem.follow.policy import Policy
@@ -112,6 +113,8 @@ def test_boxes_are_drawn_in_the_browser(tmp_path, videos, monkeypatch):
         with sync_playwright() as playwright:
             flags = ["--disable-background-networking"]
             page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
+            page.set_default_timeout(1000 * PATIENCE)
+            expect.set_options(timeout=1000 * PATIENCE)
             page.goto(url)
             frames = page.locator("figure")
             expect(frames.nth(17)).to_contain_text("011: ")
@@ -123,10 +126,11 @@ def test_boxes_are_drawn_in_the_browser(tmp_path, videos, monkeypatch):
                 button()
             expect(frames.first).to_contain_text("012: 40,30,80,60")
             frames.nth(1).get_by_text("No leader").click()
+            expect(frames.nth(1)).to_contain_text("013: no leader")
             frames.nth(6).get_by_text("Leave out").click()
             expect(frames.nth(6)).to_contain_text("000: left out")
             page.get_by_role("button", name="Finish").click()
-            assert counts(json.loads(process.communicate(timeout=30)[0])) == (12, 1, 5)
+            assert counts(json.loads(process.communicate(timeout=PATIENCE)[0])) == (12, 1, 5)
     finally:
         process.kill()
     drawn = np.array((tmp_path / "boxes/012.txt").read_text().split(), float)

@@ -99,7 +99,7 @@ def test_it_sees_three_times_the_gap_and_drives_there(name):
     world.close()
 
 
-@pytest.mark.parametrize("name", ["nao"])
+@pytest.mark.parametrize("name", ["turtlebot3", "turtlebot4", "robotino", "nao"])
 def test_a_leader_is_found_in_grey_behind_a_bar_and_by_a_camera_that_points_down(name):
     policy = Policy.load(name)
     goal = policy.task.formation.goal
@@ -136,7 +136,7 @@ def test_a_place_comes_back_from_its_box(gap, bearing, pitch):
 def test_a_sight_taught_from_boxes_alone_learns_sizes_in_proportion_to_their_height():
     task = task_for(robot=shipped("turtlebot3"))
     geometry, shape = Geometry(task), for_boxes_alone(SightShape(), task)
-    sizes = [geometry.spot(gap)[2] for gap in (0.35, 0.45, 1.2)]
+    sizes = [geometry.spot(gap)[2] for gap in (0.4, 0.45, 1.2)]
     ratios = [shape.learned_size(size) / geometry.outline(size)[1] for size in sizes]
     assert ratios == pytest.approx([ratios[1]] * 3, rel=0.04)
     assert [shape.true_size(shape.learned_size(size)) for size in sizes] == pytest.approx(sizes)

@@ -36,8 +36,9 @@ class Policy:
 
     def detector(self, task: Task | None = None) -> Detector | None:
         """What finds its leader, for a `task` that may turn its camera. The paper's has none."""
-        sight = self.sight
-        return sight and SightDetector(task or self.task, sight, self.header.distance_scale)
+        if not (sight := self.sight):
+            return None
+        return SightDetector(task or self.task, sight, self.header.distance_scale)
 
     def save(self, path: Path) -> None:
         """With the shapes of any robot that has a user's own model."""

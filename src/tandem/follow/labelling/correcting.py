@@ -1,8 +1,9 @@
 """A page on this computer on which to draw the boxes of a folder that `follow label` wrote."""
 
 import secrets
+import threading
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -64,7 +65,7 @@ class LabelFolder:
             image.replace(self._path / image.name)
 
 
-class CorrectionServer(HTTPServer):
+class CorrectionServer(ThreadingHTTPServer):
     """Its address holds a secret, so that no other site in the browser can reach it."""
 
     timeout = 0.2
@@ -76,12 +77,11 @@ class CorrectionServer(HTTPServer):
         self.prefix = f"/{secrets.token_urlsafe(16)}/"
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
         self.finished = False
+        self.saving = threading.Lock()
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: CorrectionServer
-    timeout = 2
-    """Seconds. Browsers open connections that they may never use."""
 
     def do_GET(self) -> None:
         folder = self.server.folder
@@ -103,10 +103,13 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if wanted == "save":
                 length = min(int(self.headers.get("Content-Length", 0)), MAX_REQUEST_BYTES)
-                self.server.folder.save(Entry.model_validate_json(self.rfile.read(length)))
-            else:
-                self.server.finished = True
+                entry = Entry.model_validate_json(self.rfile.read(length))
+                with self.server.saving:
+                    self.server.folder.save(entry)
             self._answer("text/plain", b"saved")
+            if wanted == "finish":
+                with self.server.saving:
+                    self.server.finished = True
         except (TandemError, OSError, LookupError, ValueError) as error:
             self._answer("text/plain", str(error).encode(), HTTPStatus.BAD_REQUEST)
 

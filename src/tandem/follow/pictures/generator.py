@@ -217,7 +217,8 @@ class PictureGenerator:
         return draw_sprite(parts, look, viewpoint, pixels, self._backdrops.textures, rng)
 
     def _viewpoint(self, robot: bool, rng: random.Random) -> Viewpoint:
-        camera, look = self._camera, self._look
+        camera = self._camera
+        look = self._look
         if self._from_above:
             height = camera.mount_height * rng.uniform(0.9, 1.1)
             distance = height * rng.uniform(0.001, 0.65 * camera.width / camera.focal_length)

@@ -6,7 +6,7 @@ written once. The state file names the segments that it needs, and only then are
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -16,7 +16,9 @@ from tandem.follow import tensorfile
 from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.recipes import Recipe, parse_recipe
 from tandem.follow.training.run_folder import first_difference
-from tandem.follow.training.sight.learner import SightLearner
+
+if TYPE_CHECKING:
+    from tandem.follow.training.sight.learner import SightLearner
 
 KIND, SEGMENT_KIND = "checkpoint", "replay segment"
 SEGMENT_BYTES = 100_000_000
@@ -91,7 +93,7 @@ class Checkpoints:
 class SightCheckpoint:
     """Saves and restores sight's learner. Its pictures follow from the number of updates."""
 
-    def __init__(self, folder: Path, recipe: Recipe, learner: SightLearner) -> None:
+    def __init__(self, folder: Path, recipe: Recipe, learner: "SightLearner") -> None:
         self._file = folder / "sight.safetensors"
         self._recipe = recipe
         self._learner = learner
@@ -118,7 +120,7 @@ def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None
 
 
 def _packed(
-    networks: Mapping[str, torch.nn.Module], learner: Learner | SightLearner
+    networks: Mapping[str, torch.nn.Module], learner: "Learner | SightLearner"
 ) -> dict[str, np.ndarray]:
     sections = {role: network.state_dict() for role, network in networks.items()}
     for index, weights in enumerate(learner.learned):
@@ -133,7 +135,7 @@ def _packed(
 def _unpack(
     arrays: Mapping[str, np.ndarray],
     networks: Mapping[str, torch.nn.Module],
-    learner: Learner | SightLearner,
+    learner: "Learner | SightLearner",
 ) -> None:
     for role, network in networks.items():
         network.load_state_dict(_tensors(_section(arrays, role), learner.device))

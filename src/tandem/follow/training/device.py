@@ -10,7 +10,8 @@ def device_for(name: str) -> torch.device:
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     # Without these, CUDA picks kernels by timing and a resumed run would drift.
-    torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic = False, True
+    torch.backends.cudnn.benchmark = False
+    torch.backends.cudnn.deterministic = True
     try:
         torch.testing.assert_close(_trial("cuda"), _trial("cpu"), rtol=0.02, atol=0.02)
     except (AssertionError, RuntimeError) as error:

@@ -89,7 +89,8 @@ def _rotated(gradient: torch.Tensor, state: _State, refresh: bool) -> torch.Tens
 
 def _refresh(state: _State, side: str) -> None:
     """Move to the covariance's present eigenbasis, taking Adam's two averages along."""
-    covariance, old = state[f"{side}_covariance"], state[f"{side}_basis"]
+    covariance = state[f"{side}_covariance"]
+    old = state[f"{side}_basis"]
     # Units that never fire leave the covariance singular, which can stall the solver.
     ridge = (1e-6 * covariance.trace() + 1e-20) * torch.eye(len(old), device=old.device)
     new = state[f"{side}_basis"] = torch.linalg.eigh(covariance + ridge)[1].contiguous()

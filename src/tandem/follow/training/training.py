@@ -97,7 +97,8 @@ class Run:
         self.learner.settle()
         self._write_scalars()
         files.write_bytes(self.folder.history, json.dumps(self._history).encode())
-        recipe, sight = self.recipe, self.sight
+        recipe = self.recipe
+        sight = self.sight
         start = self._start
         taught = recipe.sight and recipe.sight.updates
         header = policy_file.Header(
