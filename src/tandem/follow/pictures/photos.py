@@ -23,10 +23,12 @@ CUT_OUT_PIXELS = 64
 CUT_OUT_MARGIN = 1.3
 """A cut-out's width, over its box's."""
 EMPTY_SHARE = 0.3
-SIZES = (-1.1, 0.6)
+SIZES = (-1.2, 0.5)
 """The logs of the sizes that leaders are zoomed to, over their size in the formation."""
 ZOOMS = (0.35, 2.0)
-STRETCH_STD = 0.1
+STRETCHES = 4
+"""Of each cut-out."""
+STRETCH_STD = 0.15
 """A robot that is not round changes in width as it turns."""
 
 
@@ -51,8 +53,7 @@ class BoxedPhotos:
         shift /= self._focal_length
         middle = np.zeros(2)
         if len(photo.boxes) and rng.random() < 0.8:  # about one leader, brought to any distance
-            whole = photo.boxes[photo.whole]
-            [box] = rng.choices(whole, weights=whole[:, 3] - whole[:, 2])  # the nearer, the sharper
+            box = rng.choice(photo.boxes[photo.whole])
             size = self._spot(box, cut=False)[2]
             zoom = float(np.clip(self._usual_size * math.exp(rng.uniform(*SIZES)) / size, *ZOOMS))
             middle = box.reshape(2, 2).mean(axis=1)
@@ -93,7 +94,7 @@ class BoxedPhotos:
         cut_outs = []
         for frame, box, spot in leaders:
             image, half_width = self._cut_out(frame, box, spot)
-            for _ in range(round(np.clip(8 * spot[2] / self._usual_size, 1, 8))):  # nearer, sharper
+            for _ in range(STRETCHES):
                 width = 2 * round(CUT_OUT_PIXELS / 2 * self._stretch(rng))
                 stretched = cv2.resize(image, (width, len(image)))
                 wide = half_width * width / CUT_OUT_PIXELS
