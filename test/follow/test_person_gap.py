@@ -47,7 +47,7 @@ def test_a_scan_and_a_depth_image_give_it_where_the_box_misleads(mount):
     scan = np.concatenate([legs_at(2 - 1j), legs_at(0.7), legs_at(2.3), wall])
     assert geometry.from_scan(box, seen, scan).place == pytest.approx(2.3, abs=0.05)
     depth = np.full((120, 160), 9.0)
-    half = round(0.1 * (box[2] - box[0]))
+    half = round(0.12 * (box[2] - box[0]))
     depth[:, 80 - half : 81 + half] = 2.2
     depth[np.random.default_rng(0).random(depth.shape) < 0.2] = np.nan
     assert geometry.from_depth(box, seen, depth).place == pytest.approx(2.3, abs=0.12)

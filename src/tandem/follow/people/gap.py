@@ -13,7 +13,7 @@ from tandem.vision.calibration import Calibration
 from tandem.vision.camera import Camera
 
 BOX_HEIGHT = PERSON.size.height
-BOX_WIDTH = 0.55
+BOX_WIDTH = 0.6
 """Metres, of the box round a walking adult."""
 HEIGHT_ERROR, WIDTH_ERROR = 0.06, 0.25
 """Their standard deviations, as shares."""

@@ -146,7 +146,9 @@ class PersonLoop(ControlLoop):
             chosen = self._choose(seen, min(elapsed, self._task.frame_timeout))
         leader = None
         if chosen is not None:
-            place, std, _ = self._measure(boxes[chosen], seen[chosen])
+            # The track's filter steadies the top and the bottom, on which the distance depends.
+            steady = clipped(identifier.in_view[chosen].expected_box, self._image.shape)
+            place, std, _ = self._measure(np.where([0, 1, 0, 1], steady, boxes[chosen]))
             leader = Detection(place, float(scores[chosen]), std, box=box_of(boxes[chosen]))
         expected = identifier.focus
         self._place_taken = expected is not None and bool(
@@ -168,9 +170,10 @@ class PersonLoop(ControlLoop):
         self._identifier.choose(track)
         return indices[track]
 
-    def _measure(self, box: np.ndarray, seen: Estimate) -> Estimate:
+    def _measure(self, box: np.ndarray) -> Estimate:
         """By a range if there is one. That also shows their height, for when there is none."""
         geometry = self._detector.geometry
+        seen = geometry.from_boxes(box[None])[0]
         expected = geometry.scaled(seen, self._height_factor) if seen.whole else seen
         ranged = None
         if self._depth and abs(self._depth[1] - self._seconds) < DEPTH_TIMEOUT:
