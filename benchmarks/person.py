@@ -1,6 +1,6 @@
 """Following a person: on real footage beside two simple trackers, and in simulation.
 
-    TANDEM_TEST_DATA=FOLDER python benchmarks/person.py [footage] [away] [distance] [simulation]
+    TANDEM_TEST_DATA=FOLDER python benchmarks/person.py [PART ...]
 
 FOLDER/people has a folder for each video, with video.mp4 at 10 frames/s and people.csv (frame, id,
 x, y, w, h, visibility). CSRT is in opencv-contrib-python-headless, and is left out without that.
@@ -122,12 +122,21 @@ def is_on(box, target, labels):
 
 
 def footage():
+    compare({"Tandem": tandems}, list(episodes()))
+
+
+def peers():
+    """On every third episode, since CSRT is slow."""
+    compare(TRACKERS, list(episodes())[::3])
+
+
+def compare(trackers, chosen):
     """Times are the processor's, for a whole step of the follower."""
     table("Tracker", "Right", "Wrong", "Episodes wrong for 1 s", "ms a frame")
     shared_follower(), shared_network()
-    for name, tracker in TRACKERS.items():
+    for name, tracker in trackers.items():
         counts = Counter()
-        for video, target, frames in episodes():
+        for video, target, frames in chosen:
             images, labels = footage_of(video)
             started = time.process_time()
             boxes = list(tracker([images[n] for n in frames], labels[frames[0]][target].box))
@@ -151,12 +160,12 @@ def footage():
 
 
 def away():
-    """Every third episode: 3 s of the target, 30 s without them, and then 3 s more of them.
+    """Every sixth episode: 3 s of the target, 30 s without them, and then 3 s more of them.
 
     The 30 s are the frames of their own video that lack them, and then those of the others.
     """
     table("Video", "Person", "Frames on a stranger, of 300", "Known again")
-    for video, target, frames in list(episodes())[::3]:
+    for video, target, frames in list(episodes())[::6]:
         images, labels = footage_of(video)
         absent = [image for n, image in enumerate(images) if target not in labels[n]]
         size = images[0].shape[1::-1]
@@ -201,4 +210,4 @@ def simulation():
 
 
 if __name__ == "__main__":
-    run_parts(footage, away, distance, simulation)
+    run_parts(footage, peers, away, distance, simulation)
