@@ -9,6 +9,7 @@ from person_support import GEOMETRY, TASK
 from tandem.errors import TandemError
 from tandem.follow.people.boxes import clipped
 from tandem.follow.people.gap import PersonGeometry
+from tandem.follow.people.legs import bodies_above
 from tandem.follow.people.task import check_view, person_task, warn_if_slow
 from tandem.robots.robot_file import NAMES, shipped
 from tandem.vision.calibration import Calibration
@@ -85,3 +86,12 @@ def test_it_says_when_a_robot_is_slower_than_walking(caplog):
     assert not caplog.text
     warn_if_slow(shipped("turtlebot4"))
     assert "turtlebot4 drives at 0.306 m/s at most, which is slower than walking" in caplog.text
+
+
+def test_a_leg_ahead_gets_a_body_and_a_wall_or_a_door_jamb_does_not():
+    leg = 1 + 0.4j + 0.03j * np.arange(4)
+    wall = 2 + 1j * np.linspace(1, 2, 40)
+    jamb = 0.35j + 0.02 * np.arange(-2, 3)
+    (body,) = bodies_above(np.concatenate([leg, wall, jamb]))
+    assert np.abs(body - leg.mean()) == pytest.approx(0.24)
+    assert not bodies_above(np.zeros(0, complex)).size

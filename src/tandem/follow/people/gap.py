@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tandem.follow.people.legs import clusters
 from tandem.robots.person import PERSON
 from tandem.vision.calibration import Calibration
 from tandem.vision.camera import Camera
@@ -23,9 +24,8 @@ EDGE = 0.02
 """A box within this share of the image's edge may be cut by it."""
 NEAREST, FURTHEST = 0.3, 50.0
 
-CLUSTER_GAP = 0.15
 WIDEST_CLUSTER = 0.7
-"""Metres between the points of one thing in a scan, and across two legs. Walls are longer."""
+"""Metres across two legs in a scan. Walls are longer."""
 LONGEST_STRIDE = 0.9
 LEG_RADIUS, CHEST_DEPTH = 0.05, 0.1
 """From what a scan or a depth image hits, to the person's middle."""
@@ -79,8 +79,8 @@ class PersonGeometry:
         half_angle = abs(np.angle(left / right)) / 2
         expected = self.distance(seen)
         legs = []
-        for cluster in np.split(scan, 1 + np.flatnonzero(np.abs(np.diff(scan)) > CLUSTER_GAP)):
-            if len(cluster) and abs(cluster[-1] - cluster[0]) < WIDEST_CLUSTER:
+        for cluster in clusters(scan):
+            if abs(cluster[-1] - cluster[0]) < WIDEST_CLUSTER:
                 way = complex(cluster.mean()) - self._origin
                 if abs(np.angle(way / ahead)) < half_angle and self._agrees(seen, abs(way)):
                     legs.append(way)

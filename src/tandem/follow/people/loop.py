@@ -16,8 +16,9 @@ from tandem.follow.control.tracking import JUST_SEEN, LeaderTracker, Track
 from tandem.follow.people.boxes import areas, box_of, clipped, corners_of, intersections
 from tandem.follow.people.choosing import Chooser, most_in_front
 from tandem.follow.people.detector import PersonDetector, as_rgb
-from tandem.follow.people.gap import Estimate
+from tandem.follow.people.gap import LONGEST_STRIDE, Estimate
 from tandem.follow.people.identity import Identifier
+from tandem.follow.people.legs import bodies_above
 from tandem.follow.perception.detector import Box, Detection
 from tandem.follow.task.definition import Keep, Task
 from tandem.robots.motion import STILL, Velocity
@@ -34,6 +35,7 @@ SPEEDING_SHARE = 0.7
 """Of the robot's acceleration, that it uses to speed up."""
 PERSONAL_SPACE = 1.2
 """Metres, centre to centre."""
+RIM_CLEARANCE = 0.01
 SIDE = 0.7
 """Someone last seen beyond this share of the way to the image's side has left by it."""
 
@@ -156,7 +158,20 @@ class PersonLoop(ControlLoop):
         )
         self._strangers = tuple(box_of(boxes[index]) for index in strangers)
         self._people.see(leader, [seen[index].place for index in strangers], self._scan is not None)
+        self._add_bodies_to_scan()
         return leader
+
+    def _add_bodies_to_scan(self) -> None:
+        """So that detours and braking allow for more of a passer-by than their shins."""
+        if self._scan is None:
+            return
+        bodies = bodies_above(self._scan)
+        if leader := self._people.leader:
+            bodies = bodies[np.abs(bodies.mean(axis=1) - leader.place) > LONGEST_STRIDE]
+        points = bodies.ravel()
+        # The guard takes points within the robot for its own parts, so those move out to its rim.
+        rim = self._task.robot.reach + RIM_CLEARANCE
+        self._scan = np.append(self._scan, points * np.maximum(rim / np.abs(points), 1))
 
     def _choose(self, seen: Sequence[Estimate], seconds: float) -> int | None:
         indices = {track: index for index, track in self._identifier.in_view.items()}
