@@ -83,6 +83,8 @@ class Identifier:
         """The chosen person's gallery, as it was in each of the last frames that showed them."""
         self._motion = CameraMotion()
         self._selection: np.ndarray | None = None
+        self._likeliest: np.ndarray | None = None
+        """The last frame's box that was most like the chosen person, however faint it was."""
         self._period = 0.1
 
     @property
@@ -91,7 +93,12 @@ class Identifier:
 
     @property
     def focus(self) -> np.ndarray | None:
-        """The box in which the chosen person is expected, which deserves a closer look."""
+        """The box that deserves a closer look."""
+        return self._likeliest if self.expected is None else self.expected
+
+    @property
+    def expected(self) -> np.ndarray | None:
+        """The box in which the chosen person should be, unless their track has ended."""
         if self._selection is not None:
             return self._selection
         if self.chosen and self.chosen.unseen < TRACK_SECONDS:
@@ -113,7 +120,7 @@ class Identifier:
     def forget(self) -> None:
         """Nobody is chosen, and nobody's looks are remembered."""
         self._others += [self.chosen] if self.chosen else []
-        self.chosen = self._selection = None
+        self.chosen = self._selection = self._likeliest = None
         self._strangers.clear()
         self._evidence.clear()
         for track in self._others:
@@ -139,6 +146,9 @@ class Identifier:
             elif scores[index] >= NEW_TRACK_SCORE:
                 self.in_view[index] = Track(box, descriptors[index])
                 self._others.append(self.in_view[index])
+        self._likeliest = None
+        if self.chosen and self.chosen.unseen and len(boxes):
+            self._likeliest = boxes[self.chosen.look_distances(descriptors).argmin()]
         # In grey, too many people look alike to know one again after an absence.
         longest = math.inf if appearance.has_colour(image) else TRACK_SECONDS
         if self.chosen and 0 < self.chosen.unseen < longest:

@@ -152,7 +152,7 @@ class PersonLoop(ControlLoop):
             steady = clipped(identifier.in_view[chosen].expected_box, self._image.shape)
             place, std, _ = self._measure(np.where([0, 1, 0, 1], steady, boxes[chosen]))
             leader = Detection(place, float(scores[chosen]), std, box=box_of(boxes[chosen]))
-        expected = identifier.focus
+        expected = identifier.expected
         self._place_taken = expected is not None and bool(
             (intersections(expected[None], boxes) > areas(expected) / 3).any()
         )
