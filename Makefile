@@ -41,7 +41,7 @@ demo: setup
 	$(BIN)/tandem follow train --recipe quick --out $(DEMO)
 	rm -f $(DEMO)/follow.mcap
 	$(BIN)/tandem run $(DEMO_RUN) --seconds 30 --record $(DEMO)/follow.mcap
-	$(BIN)/tandem follow look $(DEMO) $(DEMO)/follow.mcap --annotated $(DEMO)/follow.mp4
+	$(BIN)/tandem follow look $(DEMO) $(DEMO)/follow.mcap --annotated $(DEMO)/follow.mp4 > /dev/null
 	$(BIN)/tandem run push --robot nao --set out=$(DEMO)-mission --private
 	@echo
 	@echo "What the follower saw:     $(abspath $(DEMO))/follow.mp4"
