@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, Vector3
 from scipy.spatial import KDTree
 
 from scenario_support import nodes_of
@@ -92,3 +92,15 @@ def test_a_follower_keeps_to_its_leaders_trail_through_the_corridor(bench, gazeb
     assert clearance > 0.05
     assert off_trail < 0.1
     assert gap == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.realtime
+def test_a_follower_follows_a_leader_that_is_driven_by_hand(bench, gazebo, stack):
+    follower = bench.listen(PoseStamped, "/follower/pose")
+    by_hand = "--set", "leader=hand", "--set", "course=null"
+    run = stack.enter_context(Process("tandem", "run", "gazebo", *by_hand))
+    teleop = bench.publisher(TwistStamped, "/leader/teleop")
+    forward = TwistStamped(twist=Twist(linear=Vector3(x=0.15)))
+    bench.probe.create_timer(0.1, lambda: teleop.publish(forward))
+    bench.until(lambda: follower and follower[-1].pose.position.x > -0.7)
+    assert run.interrupt() == 0, run.log
