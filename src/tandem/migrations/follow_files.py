@@ -36,7 +36,8 @@ def upgraded_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(task := stored.get("task"), Mapping):
         robots = {key: _robot(task[key]) for key in ("robot", "leader_robot") if key in task}
         upgraded["task"] = {**task, **robots}
-    if isinstance(network := stored.get("network"), Mapping) and "released" not in network:
+    network = stored.get("network")
+    if isinstance(network, Mapping) and any(key in network for key in NETWORK_CHANGES):
         upgraded["network"] = {k: v for k, v in network.items() if k not in NETWORK_CHANGES}
         upgraded["network"]["released"] = [key for key in NETWORK_CHANGES if network.get(key)]
     return upgraded
