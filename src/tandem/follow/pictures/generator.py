@@ -131,7 +131,8 @@ class PictureGenerator:
         like_a_tin = leader.sprite.contrast < LEAST_EPUCK_CONTRAST and not self._from_above
         large = leader.spot[2] > 1.2 * self._smallest_spot(lens.focal_length)
         distinct = shown > LEAST_SHOWN and large and not (drawn_epuck and like_a_tin)
-        return Label(leader.spot, distinct, None if 0.01 < hidden < 0.08 else hidden > 0.01)
+        occluded = None if 0.01 < hidden < 0.08 else hidden > 0.01
+        return Label(leader.spot, distinct, occluded, exact=leader.sprite not in self._own.leaders)
 
     def _occlude(self, front: np.ndarray, spot: np.ndarray, lens: Lens, rng: random.Random) -> None:
         """Put something before part of `spot`."""

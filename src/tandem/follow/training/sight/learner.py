@@ -49,11 +49,10 @@ class PictureBatch:
         self.views = [views.View(one.frame, one.focal_length, shape) for one in pictures]
         self.overviews = [view.overview() for view in self.views]
         self.close_ups = [
-            # The first look comes from the finder and the second from the checker itself.
             _close_up(view, views.corrected(label.spot, rng.normal(0, rough * SAME_ROBOT)), label)
             for picture, view in zip(pictures, self.views, strict=True)
             for label in picture.robots
-            for rough in (rng.choice((0.1, 0.2, 0.4)), 0.1)[: 1 + (rng.random() < 0.6)]
+            for rough in _roughnesses(label, rng)
             if label.distinct
         ]
 
@@ -201,6 +200,14 @@ class SightLearner:
 
     def _tensor(self, values: Sequence[object] | np.ndarray) -> torch.Tensor:
         return torch.as_tensor(np.array(values, np.float32), device=self.device)
+
+
+def _roughnesses(label: Label, rng: np.random.Generator) -> list[float]:
+    """How far off each of a leader's close-ups is, in shares of SAME_ROBOT."""
+    if not label.exact:  # well beyond a box's own error, or the checker learns to leave it be
+        return [0.25, 0.45]
+    # The first look comes from the finder and the second from the checker itself.
+    return [rng.choice((0.1, 0.2, 0.4))] + [0.1] * (rng.random() < 0.6)
 
 
 def _close_up(view: views.View, spot: np.ndarray, label: Label) -> CloseUp:
