@@ -5,6 +5,7 @@ import pytest
 
 from tandem.errors import TandemError
 from tandem.plan.evaluation import evaluate, exact_value
+from tandem.plan.grids.task_routes import Round
 from tandem.plan.load import load_problem
 from tandem.plan.policy import Controller
 from tandem.plan.policy_graph import PolicyGraph, team_policy, teams_of
@@ -67,6 +68,15 @@ def test_a_robot_goes_to_each_place_without_being_blocked():
     cells = problem.routes(teams_of(graphs), 0, 30, np.random.default_rng(0))
     assert len(cells) <= 16
     assert problem.chance_of_goal(teams_of(graphs), 20) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("drawing", ["12...??", "21...??", "??...12", "123..?\n456.??\n...???"])
+def test_robots_that_start_side_by_side_all_arrive(drawing):
+    problem = load_problem("patrol", map=drawing)
+    routes = problem._routes
+    rounds = [Round(own.places[:1]) for own in next(routes.simple_rounds())]
+    cells = problem.routes(teams_of(routes.graphs(rounds)), 0, 20, np.random.default_rng(0))
+    assert sorted(cells[-1]) == sorted(routes.places)
 
 
 def test_a_patrol_goes_on_mending_for_ever(monkeypatch):

@@ -20,6 +20,7 @@ MAX_PLACES = 100
 INFORMATIVE = 0.05  # the least difference in an observation's probability that counts as evidence
 CONCLUSIVE = 1000  # the likelihood ratio at which one observation is enough
 MAX_EVIDENCE = 8
+MAX_ORDERS = 12  # of planning the robots; one that finds no way goes first in the next
 SHARED_CELL_COST = 1000  # in moves, of a cell that another robot's round goes through
 
 
@@ -107,26 +108,41 @@ class Routes:
             own._replace(places=tuple(p for p in own.places if self._distance[p, start] < np.inf))
             for own, start in zip(rounds, self._starts, strict=True)
         ]
-        cost = np.ones(len(self._arrival))
-        for own in rounds:
-            cost[self.places[list(own.places)]] = SHARED_CELL_COST
         way_there = [
             self._distance[own.places[0], start] if own.places else -1
             for own, start in zip(rounds, self._starts, strict=True)
         ]
         steps = int(max(way_there)) + 2 * len(rounds) + 4
+        order = np.argsort(way_there, kind="stable")[::-1].tolist()
+        for _ in range(MAX_ORDERS):
+            legs, blocked = self._legs(rounds, order, steps)
+            if not blocked:
+                break
+            order = list(dict.fromkeys([blocked[0], *order]))
+        return [self._graph_of(own, legs[robot]) for robot, own in enumerate(rounds)]
+
+    def _legs(
+        self, rounds: list[Round], order: list[int], steps: int
+    ) -> tuple[dict[int, list[list[int]]], list[int]]:
+        """Each robot's legs, planned in this order, and the robots that found no free way."""
+        cost = np.ones(len(self._arrival))
+        for own in rounds:
+            cost[self.places[list(own.places)]] = SHARED_CELL_COST
         timelines: dict[int, Ints] = {}
-        graphs = {}
-        for robot in np.argsort(way_there, kind="stable")[::-1].tolist():
-            own = rounds[robot]
-            cells = self.places[list(own.places)].tolist() or [self._starts[robot]]
-            legs = [self._first_leg(robot, cells[0], len(cells) == 1, timelines, steps)]
-            legs += [self._leg(*pair, cost) for pair in itertools.pairwise([*cells, cells[0]])]
-            for leg in legs[1:]:
+        legs = {}
+        blocked = []
+        for robot in order:
+            cells = self.places[list(rounds[robot].places)].tolist() or [self._starts[robot]]
+            first = self._first_leg(robot, cells[0], len(cells) == 1, timelines, steps)
+            if first is None:
+                blocked.append(robot)
+                first = self._leg(self._starts[robot], cells[0], cost)
+            later = [self._leg(*pair, cost) for pair in itertools.pairwise([*cells, cells[0]])]
+            for leg in later:
                 cost[leg] = SHARED_CELL_COST
-            graphs[robot] = self._graph_of(own, legs)
-            timelines[robot] = self._timeline(own, legs, steps)
-        return [graphs[robot] for robot in range(len(rounds))]
+            legs[robot] = [first, *later]
+            timelines[robot] = self._timeline(rounds[robot], legs[robot], steps)
+        return legs, blocked
 
     def _weigh(self, needed: Flags) -> Ints:
         """[cell, observation]: its evidence that the facts are among those that need the job."""
@@ -141,13 +157,15 @@ class Routes:
         return np.where(conclusive, 2 * MAX_EVIDENCE, evidence).astype(np.int64)
 
     def _share_out(self) -> list[tuple[int, ...]]:
-        """First places by the least total distance. Each other goes to who would be there first."""
+        """First places by the least sum of squared distances, so that in a corridor no robot has to
+        pass another. Each other place goes to the robot that would be there first.
+        """
         distance = self._distance.clip(max=len(self._arrival) ** 2)
         shares: list[list[int]] = [[] for _ in self._starts]
         at = self._starts.copy()
         walked = np.zeros(len(at))
         left = list(range(len(self.places)))
-        turns = list(zip(*linear_sum_assignment(distance[:, at] ** 1.01), strict=True))
+        turns = list(zip(*linear_sum_assignment(distance[:, at] ** 2), strict=True))
         while left:
             if turns:
                 place, robot = turns.pop()
@@ -163,10 +181,11 @@ class Routes:
 
     def _first_leg(
         self, robot: int, goal: int, stays: bool, timelines: dict[int, Ints], steps: int
-    ) -> list[int]:
+    ) -> list[int] | None:
         """Its cell at each step, by breadth-first search over cells and steps."""
         cells = len(self._arrival)
         taken = np.zeros((steps + 1, cells), bool)
+        taken[1, self._starts[robot + 1 :]] = True  # those have not moved yet when this one does
         for other, timeline in timelines.items():
             taken[np.arange(steps + 1), timeline] = True
             # Robots move in their order, so only a later one can follow right behind another.
@@ -180,7 +199,7 @@ class Routes:
                 break
             reached.append(reached[-1][self._arrival].any(axis=1) & ~taken[step])
         if not reached[-1][goal]:
-            return self._leg(self._starts[robot], goal, np.ones(cells))
+            return None
         leg = [goal]
         for earlier in reversed(reached[:-1]):
             beside = self._arrival[leg[-1]]
