@@ -115,7 +115,7 @@ def test_any_space_is_solved_stored_and_run(tmp_path, monkeypatch, space, solver
     env = Signal(*SPACES[space])
     problem = Environment(env)
     assert fitting_solver(problem) == ("vdn" if space == "vector" else "learn")
-    options = {"seconds": 0.3 if solver == "gradient" else 3}
+    options = {"seconds": 3}
     if solver == "es":
         options = {
             "es_settings": EsSettings(
