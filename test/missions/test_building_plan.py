@@ -72,7 +72,7 @@ def test_the_value_counts_seconds(tmp_path):
     """One robot, sure of what it sees, has one place to go."""
     options = {"detection": 1, "false_alarm": 0}
     building = floor(
-        tmp_path, places={"sink": PLACES["sink"]}, starts={"a": (1, 1)}, options=options
+        tmp_path, places={"sink": PLACES["sink"]}, starts={"a": (1, 1, 3.14)}, options=options
     )
     plan = plan_mission(building, None, None)
     seconds = building.trip_seconds[1, 0] + building.task.job_seconds
