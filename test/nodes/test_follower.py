@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
@@ -15,6 +16,7 @@ from follow_support import simulated
 from support import Process
 from tandem.errors import TandemError
 from tandem.follow.task.definition import Task
+from tandem.nodes.base import STANDING
 from tandem.nodes.images import to_camera_info, to_image
 from tandem.nodes.messages import stamp_of, to_header, to_time
 from tandem.nodes.topics import LATCHED
@@ -119,6 +121,20 @@ def test_it_stands_and_says_why_while_it_is_blind(follower, cause):
     follower.until(lambda: cause in follower.statuses()[POLICY], player.answer)
     player.spoil, player.behind = np.asarray, 0
     assert [player.answer() for _ in range(2)][-1] > 0
+
+
+def test_commands_that_its_driver_withheld_do_not_make_the_image_frozen(follower):
+    player, kept = Player(follower).connect(), []
+    player.spoil = lambda one: kept.append(one) or kept[0]
+    diagnostics = follower.publisher(DiagnosticArray, "/diagnostics")
+    follower.until(lambda: "frozen" in follower.statuses().get(POLICY, ""), player.answer)
+    status = DiagnosticStatus(name="/follower/guard", hardware_id="follower", values=[STANDING])
+    standing = DiagnosticArray(status=[status])
+    follower.until(lambda: player.answer() > 0, lambda: diagnostics.publish(standing))
+    assert all(player.answer() > 0 for _ in range(15))
+    status.values = []
+    diagnostics.publish(DiagnosticArray(status=[status]))
+    follower.until(lambda: player.answer() == 0)
 
 
 def test_a_faster_camera_is_thinned(follower):

@@ -112,13 +112,17 @@ class CameraWatch:
         """The share of its speed that the follower may keep. It falls gently at first."""
         return max(1 - (self._seconds_slowing / FADE_SECONDS) ** 2, 0.0)
 
+    def reset(self) -> None:
+        """Forget the commands so far, since the robot did not carry them out."""
+        self._unchanged = self._nearly_unchanged = None
+
     def fault(
         self, frame: np.ndarray, command: Velocity, seconds: float, gap: float | None = None
     ) -> FollowState | None:
         """`frame` comes after `seconds` of `command`. The leader was last seen `gap` m away."""
         small = SmallImage(frame)
         if fault := small.fault:
-            self._unchanged = self._nearly_unchanged = None
+            self.reset()
             return fault
         gap = gap or self._gap
         frozen = self._is_frozen(small, command, seconds, gap)

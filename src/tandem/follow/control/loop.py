@@ -59,7 +59,7 @@ class ControlLoop:
         self._trail = TrailAdapter(task, trained_goal, self._history) if keep == "trail" else None
         self._smoother = Smoother(task, trained_goal, on_trail=keep == "trail")
         self._tracker = tracker or LeaderTracker(task, on_trail=keep == "trail")
-        self._camera = CameraWatch(task)
+        self.camera_watch = CameraWatch(task)
         self._reversing = ReverseLimit(task)
         self._guard = MotionGuard(task.robot, needs_scans=False)
         self._search: LeaderSearch | None = None
@@ -105,11 +105,15 @@ class ControlLoop:
 
         While `held`, the robot will not carry the command out.
         """
+        if held:
+            self.camera_watch.reset()
         acting = self._history.acting
         seconds, elapsed = self._predict(stamp)
         sensor_fault = self._read_sensors(stamp / 1e9, elapsed)
         last = self._tracker.leader
-        fault = self._camera.fault(frames[-1], acting, seconds, abs(last.place) if last else None)
+        fault = self.camera_watch.fault(
+            frames[-1], acting, seconds, abs(last.place) if last else None
+        )
         leader = None if fault else self._find_leader(frames)
         if fault and not self._expects_bare_wall():
             decision = Decision(STILL, fault)
@@ -198,7 +202,7 @@ class ControlLoop:
             velocity = self._act(self._formation, self._formation.as_trained(leader))
             state = FollowState.FOLLOWING
             obstructed = self._tracker.obstructed
-        velocity = velocity.scaled(self._camera.speed_share)
+        velocity = velocity.scaled(self.camera_watch.speed_share)
         if velocity.forward < 0 and self._reversing.reached:
             velocity = Velocity(turn=velocity.turn)
             state = FollowState.REVERSED

@@ -27,6 +27,7 @@ from tandem.nodes.base import ERROR, OK, WARN, TandemNode
 from tandem.nodes.commands import Commander
 from tandem.nodes.follow.formations import TOPIC, to_formation
 from tandem.nodes.follow.inputs.camera import CameraFrames, StackFrames
+from tandem.nodes.follow.inputs.driver_watch import DriverWatch
 from tandem.nodes.follow.inputs.frame_timing import FrameTiming
 from tandem.nodes.follow.inputs.sensors import SensorTopics
 from tandem.nodes.follow.person_topics import PersonTopics
@@ -62,6 +63,7 @@ class PolicyNode(TandemNode[PolicyParameters]):
         sensors = self._loop.sensors if given.keep == "trail" or self._person else None
         self._sensors = SensorTopics(self, self._task.robot, sensors, given.lockstep, self._answer)
         self._commander = Commander(self, given.twist)
+        self._driver = None if given.lockstep else DriverWatch(self)
         self._leader_poses = self.create_publisher(PoseStamped, "leader_pose", RELIABLE)
         self._formations = self.create_publisher(TransformStamped, TOPIC, LATCHED)
         self._timing = FrameTiming(
@@ -188,6 +190,8 @@ class PolicyNode(TandemNode[PolicyParameters]):
             self._commander.send(self._command, stamp)
             return
         self._apply_due_changes()
+        if self._driver and self._driver.withheld_commands():
+            self._loop.camera_watch.reset()
         if self._person:
             assert isinstance(self._frames, CameraFrames) and self._frames.framer
             lens = self._frames.framer.lens(frames[-1].shape)
