@@ -9,6 +9,7 @@ import numpy as np
 
 from tandem.errors import TandemError
 from tandem.follow.control.dqn import Dqn
+from tandem.follow.control.history import seen_after
 from tandem.follow.control.learned import DetectorAndDqn
 from tandem.follow.control.loop import ControlLoop
 from tandem.follow.control.states import Decision, FollowState
@@ -36,6 +37,8 @@ SPEEDING_SHARE = 0.7
 PERSONAL_SPACE = 1.2
 """Metres, centre to centre."""
 RIM_CLEARANCE = 0.01
+LOOKING_SECONDS = 45.0
+"""After so long without them it only stands, though it still knows them if they come."""
 SIDE = 0.7
 """Someone last seen beyond this share of the way to the image's side has left by it."""
 
@@ -53,6 +56,13 @@ class PeopleInView(LeaderTracker):
         if leader:
             self.leader = Track(leader.place)
         self._strangers = [Track(place) for place in strangers]
+
+    def predict(self, own: Velocity, seconds: float, elapsed: float) -> None:
+        """A person's last place is kept for longer than a robot's."""
+        if leader := self.leader:
+            leader.place = seen_after(leader.place, own, seconds)
+            leader.unseen += elapsed
+            self.leader = leader if leader.unseen < LOOKING_SECONDS else None
 
     @property
     def obstructed(self) -> bool:
@@ -224,6 +234,8 @@ class PersonLoop(ControlLoop):
             self._reset = True
             return Decision(STILL, FollowState.BLOCKED if blocked else FollowState.UNSURE)
         decision = super()._without_leader(acting, seconds)
+        if decision.state is FollowState.WAITING and self._may_go_on:
+            self._search = None  # look round again, since passers-by may have hidden them
         half_view = math.radians(self._task.camera.fov_deg / 2)
         by_side = abs(self._last_bearing - self._task.camera_yaw) > SIDE * half_view
         if decision.state is FollowState.SEARCHING and not (by_side or self._may_go_on):
