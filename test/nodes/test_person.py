@@ -125,7 +125,6 @@ def test_it_follows_a_real_person_in_real_frames_over_topics(bench, people):
         command = camera.answer(moved_to(image, box, complex(*relative(pose, person)[:2])))
         errors.append(TASK.formation.errors(person, pose))
     score = TASK.formation.score(np.array(errors))
-    print(score)
     assert score["lost"] == 0
     assert score["gap_error_mm"] < 300
     assert score["bearing_error_deg"] < 4
