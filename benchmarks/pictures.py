@@ -20,7 +20,7 @@ def crops(count, size=(160, 120)):
         picture = pictures[index % len(pictures)]
         height = int(min(len(picture), 0.75 * picture.shape[1]) * rng.uniform(0.25, 1))
         width = height * 4 // 3
-        top, left = rng.integers(np.subtract(picture.shape, (height, width)) + 1)
+        top, left = rng.integers(np.subtract(picture.shape[:2], (height, width)) + 1)
         crop = picture[top : top + height, left : left + width]
         yield cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
 

@@ -18,7 +18,8 @@ _State = dict[str, torch.Tensor]
 class Soap:
     """Used as a `torch.optim.Optimizer` is, without that class's slow import of PyTorch's compiler.
 
-    `benchmarks/learner.py optimiser` sets it beside a library's SOAP, and beside Adam.
+    `benchmarks/learner.py optimiser` sets it beside a library's SOAP, and beside Adam. To replace
+    it, migrate its state in stored checkpoints.
     """
 
     def __init__(self, parameters: Sequence[torch.Tensor], lr: float, settings: SoapSettings):
