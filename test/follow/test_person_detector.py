@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from person_support import RED, TASK, constant_detector, detector_of, footage, people, picture_of
-from tandem.cli.follow import app
+from tandem.cli.following.commands import app
 from tandem.errors import TandemError
 from tandem.follow.networks.graph import session_for
 from tandem.follow.people import model

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from tandem.cli.plan import app
+from tandem.cli.planning.commands import app
 from tandem.errors import TandemError
 
 LISTEN_THEN_OPEN = {

@@ -12,9 +12,9 @@ from bag_support import START, TYPES, camera_info, image, new, write_bag
 from follow_support import simulated
 from tandem import settings
 from tandem.bags.reader import Bag
+from tandem.cli.following.look import look
 from tandem.cli.lab.calibrate import calibrate
 from tandem.cli.lab.track import track
-from tandem.cli.look import look
 from tandem.errors import TandemError
 from tandem.follow.task.definition import Task
 from tandem.view.description import stored_description

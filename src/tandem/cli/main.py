@@ -4,8 +4,11 @@ import sys
 
 import typer
 
-from tandem.cli import building, doctor, drive, follow, plan, run, stop, sweep, view
+from tandem.cli import doctor, drive, run, stop, sweep, view
+from tandem.cli.following import commands as follow
 from tandem.cli.lab import calibrate, markers, track
+from tandem.cli.planning import building
+from tandem.cli.planning import commands as plan
 from tandem.errors import TandemError
 from tandem.util import extras
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from tandem.cli import follow as follow_commands
+from tandem.cli.following import commands as follow_commands
 from tandem.cli.options import world_named
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError

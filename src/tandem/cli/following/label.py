@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tandem.cli.following.look import CalibrationOption, Inputs, SelectOption, parse_box
 from tandem.cli.lab.track import TopicOption
-from tandem.cli.look import CalibrationOption, Inputs, SelectOption, parse_box
 from tandem.cli.output import JsonOption, show
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tandem.cli.output import JsonOption, show
-from tandem.cli.plan_output import draw, drawings, progress_bar, show_value
+from tandem.cli.planning.output import draw, drawings, progress_bar, show_value
 from tandem.errors import TandemError
 from tandem.util import files
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from tandem.cli import label, look
+from tandem.cli.following import label, look
 from tandem.cli.options import LeaderOption, RobotOption, SetOption, changes_from, world_named
 from tandem.cli.output import JsonOption, show, table
 from tandem.errors import TandemError

@@ -1,0 +1,1 @@
+"""`tandem follow` and its subcommands."""

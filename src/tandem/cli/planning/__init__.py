@@ -1,0 +1,1 @@
+"""`tandem plan` and its subcommands."""
