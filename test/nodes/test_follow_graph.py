@@ -125,7 +125,7 @@ def test_nodes_in_processes_of_their_own_name_the_topic_that_falls_silent(bench)
         simulator = nodes.pop("simulator")
         assert simulator.wait() == 1
         assert "no command on /follower/cmd_vel" in simulator.log
-        assert [node.interrupt() for node in nodes.values()] == [0, 0, 0]
+        assert [node.interrupt() for node in nodes.values()] == [0, 0]
 
 
 def test_the_simulator_times_commands_out_and_resets_forwards_in_time(bench):
