@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from unittest.mock import patch
 
 import pytest
 from geometry_msgs.msg import TwistStamped
@@ -59,11 +60,9 @@ def test_every_node_hears_a_robots_own_odometry_and_scan():
         (EXTERNAL, False),
     ],
 )
-def test_only_simulations_lose_the_settings_that_reach_other_computers(
-    monkeypatch, changes, isolated
-):
+def test_only_simulations_lose_the_settings_that_reach_other_computers(stack, changes, isolated):
     reaching = {"ROS_DISCOVERY_SERVER": "127.0.0.1:1", "FASTRTPS_DEFAULT_PROFILES_FILE": "a.xml"}
-    monkeypatch.setattr(os, "environ", reaching | {"RMW_IMPLEMENTATION": "rmw_zenoh_cpp"})
+    stack.enter_context(patch.dict(os.environ, reaching, RMW_IMPLEMENTATION="rmw_zenoh_cpp"))
     load_scenario("follow", changes).limit_discovery()
     assert (not reaching.keys() & os.environ.keys()) == isolated
     assert ("zenoh" not in os.environ["RMW_IMPLEMENTATION"]) == isolated
