@@ -38,7 +38,7 @@ class Computer:
 
 
 def ip(*words):
-    subprocess.run(["ip", *words], check=True, capture_output=True)
+    return subprocess.run(["ip", *words], check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture
@@ -59,6 +59,8 @@ def network(stack, tmp_path):
             ip("-n", space, "link", "set", link, "up")
         inside = "ip", "netns", "exec", space
         computers.append(Computer(stack, tmp_path / space, inside, ROS_STATIC_PEERS=other))
+    # The kernel takes up to a second to call the link up, and Fast DDS looks only once.
+    wait_for(lambda: all("state UP" in ip("-n", one, "link", "show", "wifi") for one in spaces))
     return *computers, lambda: ip("-n", spaces[0], "link", "set", "wifi", "down")
 
 

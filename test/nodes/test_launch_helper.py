@@ -12,6 +12,7 @@ from tandem.util.claim import Claim
 
 HELPER = [sys.executable, "-c", "from tandem.nodes.process.launch_helper import main; main()"]
 EPUCKS = [{"name": name, "address": f"tcp://127.0.0.1:{n}"} for n, name in enumerate("ab", 1000)]
+EPUCKS[1]["camera_topic"] = "webcam/image"  # the built-in camera would need a calibration file
 
 
 def helper(stack, environment=(), **arguments):
