@@ -63,9 +63,10 @@ def test_a_policy_that_never_meets_is_no_success(tmp_path):
 
 @pytest.mark.realtime
 def test_a_mission_runs_free_on_the_wall_clock(bench, tmp_path):
-    """The simulator waits for nobody here, as real robots would not. They start held."""
+    """The simulator waits for nobody here, as real robots would not."""
+    keep_stop(True)
     (scenario := tmp_path / "lab.yaml").write_text(
-        "task: meet\nbackend: external\ngrid: {map: .12.}\nreport: false\n"
+        "task: meet\nbackend: external\nsimulated: true\ngrid: {map: .12.}\nreport: false\n"
         "robots: [{name: ada, twist: true}, {name: bo}]\n"
     )
     navigator = {
@@ -79,7 +80,6 @@ def test_a_mission_runs_free_on_the_wall_clock(bench, tmp_path):
         "robots": '["ada", "bo"]',
     }
     with Process.node("grid_simulator", lockstep=False, twist='["ada"]', **world) as simulator:
-        bench.until(lambda: "the team is held" in bench.statuses().get("/supervisor", ""))
         bench.until(lambda: len(commands) > 20)
         assert all(command == Twist() for command in commands)
         keep_stop(False)
