@@ -75,6 +75,7 @@ def test_a_mission_runs_free_on_the_wall_clock(bench, tmp_path):
         if not spec.launch_only
     }["navigator"]
     commands, views = bench.listen(Twist, "/ada/cmd_vel"), bench.listen(MarkerArray, "/markers")
+    scenery = bench.listen(MarkerArray, "/markers/scenery", LATCHED)
     world = {
         "mission": json.dumps(load_scenario(str(scenario), {}).mission.model_dump()),
         "robots": '["ada", "bo"]',
@@ -88,7 +89,8 @@ def test_a_mission_runs_free_on_the_wall_clock(bench, tmp_path):
         assert navigator.outcome().reason == "the robots met"
         assert "contacts=0 wall_contacts=0 reached=True" in simulator.log
     assert any(math.hypot(c.linear.x, c.linear.y) > 0.05 for c in commands)
-    assert {m.ns for m in views[-1].markers} >= {"grid", "walls", "robots", "paths", "actions"}
+    assert {m.ns for m in views[-1].markers} >= {"robots", "paths", "actions"}
+    assert {m.ns for m in scenery[-1].markers} >= {"grid", "walls"}
 
 
 def test_the_navigator_holds_on_stop_and_names_a_stale_pose(bench):
