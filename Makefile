@@ -57,7 +57,7 @@ test: setup
 	$(BIN)/python -m pytest -m 'not realtime' --numprocesses 2 --dist loadfile
 	$(BIN)/python -m pytest -m realtime
 
-# The races and timings of docs/speed.md. The other scripts in benchmarks/ measure the rest.
+# The races and timings of docs/results/speed.md. The other scripts in benchmarks/ measure the rest.
 bench: setup
 	$(INSTALL) --quiet -e '.[bench]'
 	$(BIN)/python benchmarks/race.py

@@ -1,4 +1,4 @@
-# One e-puck follows another by its camera. docs/scenarios.md lists every key.
+# One e-puck follows another by its camera. docs/reference/scenarios.md lists every key.
 version: 1
 task: follow
 backend: physics

@@ -1,4 +1,4 @@
-# A TurtleBot 4 follows another through gazebo/corridor.sdf. docs/gazebo.md says how to start that.
+# A TurtleBot 4 follows another through gazebo/corridor.sdf. docs/guides/gazebo.md says how to start that.
 version: 1
 task: follow
 backend: external

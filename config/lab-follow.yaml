@@ -1,4 +1,4 @@
-# Two real e-pucks. Copy this beside your calibration files, and see docs/epuck.md.
+# Two real e-pucks. Copy this beside your calibration files, and see docs/guides/epuck.md.
 version: 1
 task: follow
 backend: hardware

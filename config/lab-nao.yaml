@@ -1,4 +1,4 @@
-# Two real Naos meet. Copy this beside your calibration and arena files, and see docs/nao.md.
+# Two real Naos meet. Copy this beside your calibration and arena files, and see docs/guides/nao.md.
 version: 1
 task: meet
 backend: hardware

@@ -1,5 +1,5 @@
 # Two real Robotinos push a box. Copy this beside your calibration and arena files, and see
-# docs/robotino.md.
+# docs/guides/robotino.md.
 version: 1
 task: push
 backend: hardware

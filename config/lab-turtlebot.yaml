@@ -1,4 +1,4 @@
-# Two real TurtleBot 3s, each with its stock bring-up and a guard on board. See docs/turtlebot.md.
+# Two real TurtleBot 3s, each with its stock bring-up and a guard on board. See docs/guides/turtlebot.md.
 version: 1
 task: follow
 backend: hardware

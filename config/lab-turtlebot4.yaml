@@ -1,4 +1,4 @@
-# Two real TurtleBot 4s, with their stock bring-up. See docs/turtlebot.md.
+# Two real TurtleBot 4s, with their stock bring-up. See docs/guides/turtlebot.md.
 version: 1
 task: follow
 backend: hardware

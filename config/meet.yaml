@@ -1,5 +1,5 @@
 # Two robots start in opposite corners of a 3x3 grid, and meet in one cell.
-# docs/scenarios.md lists every key.
+# docs/reference/scenarios.md lists every key.
 version: 1
 task: meet
 backend: physics

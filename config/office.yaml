@@ -1,4 +1,4 @@
-# Three TurtleBot 4s search an office floor. For your own, see docs/buildings.md.
+# Three TurtleBot 4s search an office floor. For your own, see docs/guides/buildings.md.
 task: search
 robot: turtlebot4
 backend: kinematic

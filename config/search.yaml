@@ -1,5 +1,5 @@
 # Three robots look for a target that lies at one of the places marked ? on the map.
-# docs/missions.md has the map and the options.
+# docs/reference/missions.md has the map and the options.
 version: 1
 task: search
 backend: physics

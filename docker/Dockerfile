@@ -1,4 +1,4 @@
-# Tandem on ROS 2 Jazzy. docs/docker.md describes the services that use it.
+# Tandem on ROS 2 Jazzy. docs/guides/docker.md describes the services that use it.
 FROM ros:jazzy-ros-base
 
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]

@@ -1,9 +1,9 @@
-"""The example of docs/tasks.md, saved as a user would save it."""
+"""The example of docs/guides/tasks.md, saved as a user would save it."""
 
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[1] / "docs" / "tasks.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs/guides/tasks.md").read_text()
 [SOURCE] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 PLAIN, WIRED = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 

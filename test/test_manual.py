@@ -10,7 +10,7 @@ import typer
 from tandem.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")]
 
 
 def anchors(page):

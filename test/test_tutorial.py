@@ -9,7 +9,7 @@ from pathlib import Path
 import tandem
 from support import BIN
 
-TUTORIAL = Path(__file__).parents[1] / "docs/tutorial.md"
+TUTORIAL = Path(__file__).parents[1] / "docs/tutorial/first-hour.md"
 EXAMPLE = re.compile(r"```(sh|python)\n(.*?)```\s+```text\n(.*?)```", re.DOTALL)
 
 

@@ -1,4 +1,4 @@
-# An office floor of 20 x 15 m, as Nav2's map_server reads it. docs/maps.md lists its rooms.
+# An office floor of 20 x 15 m, as Nav2's map_server reads it. docs/guides/maps.md lists its rooms.
 image: office.png
 mode: trinary
 resolution: 0.05

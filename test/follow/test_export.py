@@ -93,7 +93,7 @@ def test_with_a_calibration_it_takes_that_cameras_raw_images():
 
 
 def test_the_documented_example_runs(tmp_path, in_a_folder):
-    page = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/onnx.md").read_text()
     [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert len([line for line in example.splitlines() if line]) <= 10
     for _ in range(2):

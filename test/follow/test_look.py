@@ -82,7 +82,7 @@ def test_the_python_calls_check_shape_and_type(image, found):
 
 @pytest.mark.parametrize("page", ["sight", "learner"])
 def test_the_examples_in_the_manual_run(page):
-    manual, names = (Path(__file__).parents[2] / f"docs/{page}.md").read_text(), {}
+    manual, names = (Path(__file__).parents[2] / f"docs/guides/{page}.md").read_text(), {}
     for example in re.findall(r"```python\n(?!# mine)(.*?)```", manual, re.DOTALL):
         exec(example, names)
     assert names["speed"] == 0 if page == "sight" else names["traces"]["mine"].score()

@@ -24,7 +24,8 @@ RENDERED_SIDE = 320
 
 
 def commands_under(heading):
-    section = (ROOT / "docs/turtlebot.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    guide = (ROOT / "docs/guides/turtlebot.md").read_text()
+    section = guide.split(f"## {heading}\n")[1].split("\n## ")[0]
     blocks = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
     return [shlex.split(line) for block in blocks for line in block.splitlines()]
 

@@ -21,7 +21,7 @@ from tandem.plan.policy import Controller
 from tandem.plan.problems.firefighting import Firefighting
 from tandem.plan.solving import solve
 
-MANUAL = (Path(__file__).parents[2] / "docs/plan-python.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/guides/plan-python.md").read_text()
 DOORS, RELAY, RULE, COMPARISON = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

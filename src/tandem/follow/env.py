@@ -22,7 +22,7 @@ WORLDS, MOST_WORLDS = ("kinematic", "physics"), 4096
 
 
 class Worlds:
-    """What both forms are made of. Its arguments after `count` are theirs: see docs/learner.md."""
+    """What both forms are made of. docs/guides/learner.md has the arguments after `count`."""
 
     def __init__(
         self,
