@@ -42,7 +42,7 @@ def best_tour_seconds(building):
 
     It is exact, by Held and Karp's method, on routes that are as short as the robot's size allows.
     """
-    floor = Floor(building.floor.map, building.body.reach / 1.3)
+    floor = Floor(building.floor.map, building.body.outer_radius / 1.3)
     floor.cost_of = np.zeros_like
     places = list(building.places.values())
     between = [[length_of(floor.route(a, b)) for b in places] for a in places]
@@ -212,7 +212,7 @@ def maps():
     table("Map", "Places proposed", "Seconds of CPU to plan", "Found", "Contacts", "Seconds")
     for path in sorted(Path(os.environ["TANDEM_MAPS"]).glob("*.yaml")):
         started = time.process_time()
-        floor = Floor(read_map(path), shipped("turtlebot4").reach)
+        floor = Floor(read_map(path), shipped("turtlebot4").outer_radius)
         middle = floor.nodes[floor.clearances.argmax()]
         starts = {
             name: to_xy(middle + 0.4 * 1j ** (4 * n / 3)).tolist() for n, name in enumerate("abc")

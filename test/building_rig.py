@@ -76,7 +76,7 @@ class Rig:
         self.building, self.names = building, list(building.starts)
         self.world = make_simulator("kinematic", building_scene(building, seed, obstacles))
         self.navigator = BuildingNavigator(building, horizon, seed)
-        self.judge = Judge(building.body.reach)
+        self.judge = Judge(building.body.outer_radius)
         self.ticks, self.held, self.poses, self.commands = 0, False, [], []
         self._controllers = {
             n: Controller(a) for n, a in zip(self.names, policy.agents, strict=True)

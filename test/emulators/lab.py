@@ -65,7 +65,7 @@ class Arena:
             for name, robot in zip(names, self.robots, strict=True)
         ]
         given = mission.model_dump(mode="json", exclude_unset=True)
-        given["diameter"] = 2 * site.body.reach
+        given["diameter"] = site.body.diameter
         self.scenario = given | {"backend": "hardware", "robots": robots, "report": False}
         self._feed, self._filmed = (
             OverheadFeed(node, world.overhead_camera, world.render_overhead),
@@ -85,4 +85,4 @@ class Arena:
 
     def _box_from(self, robot):
         """The y of a box that rests against the robot."""
-        return robot.pose[1] + self.site.body.reach + self.site.props["box"].imag / 2
+        return robot.pose[1] + self.site.body.outer_radius + self.site.props["box"].imag / 2

@@ -59,7 +59,7 @@ def test_unknown_space_is_not_driven_into(tmp_path):
     path = saved_map(tmp_path, [(0.2, 0.2, 6.8, 2.8)], (7, 3), unknown=[(3, 0.2, 4, 2)])
     building = building_of(map=path, places={"far": (6, 0.7)}, starts={"a": (1, 0.7)})
     route = building.floor.route(1 + 0.7j, 6 + 0.7j)
-    assert route[(route.real > 3) & (route.real < 4)].imag.min() > 2 + building.body.reach
+    assert route[(route.real > 3) & (route.real < 4)].imag.min() > 2 + building.body.outer_radius
 
 
 def test_each_room_within_reach_gets_a_place(tmp_path):

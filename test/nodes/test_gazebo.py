@@ -86,7 +86,7 @@ def test_a_follower_keeps_to_its_leaders_trail_through_the_corridor(bench, gazeb
     driven = points(follower)
     fine = np.linspace(trail[:-1], trail[1:], 20).reshape(-1, 2)
     off_trail = KDTree(fine).query(driven[driven[:, 0] > 0])[0].max()
-    clearance = walls().distance(driven).min() - shipped("turtlebot4").reach
+    clearance = walls().distance(driven).min() - shipped("turtlebot4").outer_radius
     gap = np.linalg.norm(trail[-1] - driven[-1])
     print(run.log, f"{off_trail=:.3f} {clearance=:.3f} {gap=:.3f} {speed=:.2f}")
     assert clearance > 0.05

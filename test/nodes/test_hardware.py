@@ -135,7 +135,7 @@ def test_a_mission(stack, bench, tmp_path, robot):
     bench.until(lambda: run.popen.poll() is not None, watch)
     assert run.wait() == 0, run.log
     assert json.loads(run.log.splitlines()[-1])["success"]
-    assert min(gaps) > 2 * arena.site.body.reach
+    assert min(gaps) > arena.site.body.diameter
     cells = [arena.site.floor.cell_at(complex(*robot.pose[:2])) for robot in arena.robots]
     if mission.task == "push":
         assert arena.site.floor.cell_at(complex(*arena.box[:2])).row == 0

@@ -75,10 +75,10 @@ def seen_from(points):
 def test_no_command_touches_what_the_scan_shows(name, forward, left, turn, seed):
     body = shipped(name).model_copy(update={"lidar": Lidar()})
     points = np.random.default_rng(seed).uniform(-1, 1, (40, 2))
-    points = points[np.hypot(*points.T) > body.reach + 0.02]
+    points = points[np.hypot(*points.T) > body.outer_radius + 0.02]
     command = Velocity(forward, left, turn)
     poses, _ = drive(MotionGuard(body), command, 5, seen_from(points), body)
-    assert np.linalg.norm(poses[:, None, :2] - points, axis=2).min() > body.reach
+    assert np.linalg.norm(poses[:, None, :2] - points, axis=2).min() > body.outer_radius
 
 
 def test_a_narrow_door_is_passed_at_full_speed():

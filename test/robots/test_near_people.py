@@ -31,8 +31,8 @@ def drive(body, command, points, seconds=8.0):
 def test_it_stops_further_from_a_shin():
     shin = np.array([[3.0, 0.0]])
     usual, careful = (3 - drive(body, Velocity(1.0), shin)[1] for body in (USUAL, CAREFUL))
-    assert usual - USUAL.reach < 0.06
-    assert 0.27 < careful - USUAL.reach < 0.32
+    assert usual - USUAL.outer_radius < 0.06
+    assert 0.27 < careful - USUAL.outer_radius < 0.32
 
 
 def test_it_slows_to_pass_close_by_and_still_gets_through_a_door():

@@ -36,7 +36,7 @@ def test_a_shipped_model_fills_its_size_and_stays_within_its_radius(name):
     robot = read_robot(name.upper())
     points = np.vstack([piece.vertices for piece in pieces_of(robot)])
     assert np.ptp(points, axis=0)[1:] == pytest.approx(robot.size.sides[1:], rel=0.02)
-    assert np.hypot(*points[:, :2].T).max() <= 1.02 * robot.reach
+    assert np.hypot(*points[:, :2].T).max() <= 1.02 * robot.outer_radius
     assert points[:, 2].max() < robot.marker_height
 
 
@@ -45,7 +45,7 @@ def test_a_mesh_stands_on_the_floor_and_gives_the_radius(tmp_path, suffix):
     trimesh.creation.box(SIDES).export(tmp_path / f"body.{suffix}")
     robot = read_robot(robot_file(tmp_path, size=SIZE, model=f"body.{suffix}"))
     assert bounds(robot) == pytest.approx(np.array([[-0.15, -0.1, 0], [0.15, 0.1, 0.1]]), abs=1e-6)
-    assert robot.reach == pytest.approx(np.hypot(0.15, 0.1), abs=1e-4)
+    assert robot.outer_radius == pytest.approx(np.hypot(0.15, 0.1), abs=1e-4)
 
 
 def test_a_urdf_has_its_joints_colours_and_package_meshes(tmp_path):
@@ -202,7 +202,7 @@ def test_like_takes_the_rest_from_a_shipped_type_and_stretches_its_model(tmp_pat
         "like: robotino\nsize: {length: 0.45, width: 0.45}"
     )
     robot = read_robot(file)
-    assert (robot.name, robot.drive, robot.driver, robot.reach) == (
+    assert (robot.name, robot.drive, robot.driver, robot.outer_radius) == (
         "robotino3",
         "omni",
         "robotino",

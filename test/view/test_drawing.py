@@ -31,7 +31,7 @@ POST = Post(
     goal=(0.15, 0),
     images="/b/camera/stack",
     camera=TASK.mounted,
-    leader_size=(TASK.leader_robot.reach, TASK.leader_robot.size.height),
+    leader_size=(TASK.leader_robot.outer_radius, TASK.leader_robot.size.height),
 )
 
 

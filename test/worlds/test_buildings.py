@@ -35,7 +35,7 @@ def test_a_maps_wall_stops_a_robot_and_counts(engine):
     world = engine(room(Robot(TURTLEBOT, at(1.6, 0.5))))
     world.step([STILL])
     assert not world.contacts()
-    assert world.clearances() == pytest.approx([0.4 - TURTLEBOT.reach], abs=0.002)
+    assert world.clearances() == pytest.approx([0.4 - TURTLEBOT.outer_radius], abs=0.002)
     touched = set()
     for _ in range(25):
         world.step([Velocity(0.2)])
@@ -101,7 +101,7 @@ def test_a_scan_placed_by_its_mount_lies_on_the_walls_and_on_robots_that_are_tal
     scene = room(*robots)
     scan = make_simulator("kinematic", scene).scan(0)
     points = compose(robots[0].pose, np.pad(scan.points(TURTLEBOT.lidar), ((0, 0), (0, 1))))[:, :2]
-    on_robot = np.abs(np.linalg.norm(points - tall[:2], axis=1) - TURTLEBOT.reach) < 0.02
+    on_robot = np.abs(np.linalg.norm(points - tall[:2], axis=1) - TURTLEBOT.outer_radius) < 0.02
     assert len(points) == 360
     assert 15 < on_robot.sum() < 25
     assert scene.map.clearance(points[~on_robot]).max() < 0.02
@@ -109,6 +109,6 @@ def test_a_scan_placed_by_its_mount_lies_on_the_walls_and_on_robots_that_are_tal
 
 def test_a_turtlebot_can_reach_all_of_the_office_and_cannot_leave_it():
     office = read_map(SHIPPED / "maps/office.yaml")
-    areas, count = ndimage.label(office.clearances > TURTLEBOT.reach + 0.1)
+    areas, count = ndimage.label(office.clearances > TURTLEBOT.outer_radius + 0.1)
     assert count == 2  # indoors and outdoors
     assert (areas == areas[tuple(office.cell_of([10, 7.5]))]).sum() * 0.05**2 > 170

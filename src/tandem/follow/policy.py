@@ -98,7 +98,7 @@ def nearest_shipped(task: Task) -> Path:
 
     def unlike(path: Path) -> tuple[bool, bool, bool, float, float]:
         other = policy_file.read_header(path).task
-        slender = [one.look.height / one.leader_robot.reach for one in (task, other)]
+        slender = [one.look.height / one.leader_robot.outer_radius for one in (task, other)]
         return (
             other.camera.view != task.camera.view,
             (other.leader_robot.look == "epuck") != (task.leader_robot.look == "epuck"),

@@ -46,7 +46,9 @@ def task_for(
     if camera == "epuck2" and robot.driver != "epuck":
         raise TandemError(f"camera epuck2 is an e-puck's; leave it out, for that of {robot.name}")
     own = own or RobotCamera()
-    usual_gap = epucks.formation.gap * (robot.reach + leader.reach) / epucks.contact_gap
+    usual_gap = (
+        epucks.formation.gap * (robot.outer_radius + leader.outer_radius) / epucks.contact_gap
+    )
     if camera == "top":
         scale = (gap if gap and robot.look != "epuck" else usual_gap) / epucks.formation.gap
         height = min(round(TOP_CAMERA_HEIGHT * scale, 3), 3)

@@ -63,10 +63,10 @@ class Mission(Settings):
         body = read_robot(self.robot)
         if not self.diameter:
             return body
-        factor = self.diameter / 2 / body.reach
+        factor = self.diameter / 2 / body.outer_radius
         if not 0.5 < factor < 3:
             raise TandemError(
-                f"diameter is {self.diameter:g} m, but a {body.name} is {2 * body.reach:g} m "
+                f"diameter is {self.diameter:g} m, but a {body.name} is {body.diameter:g} m "
                 "across; give metres, or another robot"
             )
         length, width, height = body.size.sides

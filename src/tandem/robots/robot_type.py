@@ -174,14 +174,18 @@ class RobotType(Settings):
         return self
 
     @property
-    def reach(self) -> float:
-        """The radius of the upright cylinder that holds it."""
+    def outer_radius(self) -> float:
+        """Of the upright cylinder that holds it: `radius`, given or worked out."""
         return self.radius or math.hypot(self.size.length, self.size.width) / 2
+
+    @property
+    def diameter(self) -> float:
+        return 2 * self.outer_radius
 
     @property
     def has_corners(self) -> bool:
         """Whether turning on the spot can swing a part of it into something."""
-        return self.reach > 1.05 * min(self.size.length, self.size.width) / 2
+        return self.outer_radius > 1.05 * min(self.size.length, self.size.width) / 2
 
     @property
     def is_person(self) -> bool:

@@ -40,7 +40,7 @@ class Scan(NamedTuple):
 def obstacles_among(points: np.ndarray, body: RobotType) -> np.ndarray:
     """`points`, less those on the robot itself, such as its own posts."""
     half_size = np.array([body.size.length, body.size.width]) / 2
-    own = (np.abs(points) <= half_size).all(axis=1) & (np.hypot(*points.T) <= body.reach)
+    own = (np.abs(points) <= half_size).all(axis=1) & (np.hypot(*points.T) <= body.outer_radius)
     return points[~own]
 
 

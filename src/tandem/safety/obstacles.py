@@ -82,7 +82,9 @@ class ObstacleBrake:
         points = relative(self._moved, as_poses)[:, :2]
         speed = math.hypot(velocity.forward, velocity.left)
         if not speed:
-            in_the_way = self._body.has_corners and (np.hypot(*points.T) < self._body.reach).any()
+            in_the_way = (
+                self._body.has_corners and (np.hypot(*points.T) < self._body.outer_radius).any()
+            )
             return STILL if in_the_way else velocity
         if self._body.near_people:
             passing = max(self._safe_speed(points, velocity, PERSON_MARGIN), PASSING_SPEED)
@@ -101,7 +103,7 @@ class ObstacleBrake:
         """At which it can stop `standoff` before it comes within `margin` of a point."""
         body = self._body
         needed = stopping_distance(body, math.hypot(velocity.forward, velocity.left)) + standoff
-        room = free_distance(points, velocity, body.reach + margin, needed)
+        room = free_distance(points, velocity, body.outer_radius + margin, needed)
         if room >= needed:
             return math.inf
         lag = _braking(body) * _reaction(body)

@@ -19,7 +19,7 @@ class Progress:
     """It notices blocked wheels, and odometry that keeps coming with one pose."""
 
     def __init__(self, body: RobotType) -> None:
-        self._radius = body.reach
+        self._radius = body.outer_radius
         self._reaction = REACTION + 2 * body.delay
         self._last_moved_at: np.ndarray | None = None
         self.reset()

@@ -53,11 +53,11 @@ class Robot(NamedTuple):
         """The depth from which its camera draws. A front camera's lies beyond its own shell."""
         camera = self.camera
         assert camera
-        least = self.type.reach / 3
+        least = self.type.outer_radius / 3
         if camera.view == "top":
             return least
         pitch = math.radians(camera.pitch_deg)
-        shell = (1.05 * self.type.reach - camera.mount_ahead) * math.cos(pitch)
+        shell = (1.05 * self.type.outer_radius - camera.mount_ahead) * math.cos(pitch)
         return max(shell + camera.mount_height * math.sin(max(pitch, 0)) / 2, least)
 
 

@@ -81,7 +81,7 @@ class Engine:
             Drive(robot.type, scene.period, rng)
             for robot, rng in zip(scene.robots, generators, strict=True)
         ]
-        self._radii = np.array([robot.type.reach for robot in scene.robots])
+        self._radii = np.array([robot.type.outer_radius for robot in scene.robots])
         self._steps = 0
         self._blocks = list(scene.walls)
         """The scene's walls, and the obstacles that have appeared."""

@@ -92,7 +92,7 @@ class ControlLoop:
         """Metres from its rim to the nearest thing in its scan."""
         if self._scan is None:
             return math.inf
-        return float(np.abs(self._scan).min(initial=math.inf)) - self._task.robot.reach
+        return float(np.abs(self._scan).min(initial=math.inf)) - self._task.robot.outer_radius
 
     def move_to(self, goal: complex, switch: bool = False) -> None:
         """Move over until the leader is at `goal`. With `switch`, the leader becomes the other

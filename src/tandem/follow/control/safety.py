@@ -31,17 +31,17 @@ def edge_margin(task: Task, leader: complex) -> float:
     if camera.view == "top":
         return math.inf
     seen = (leader - complex(*camera.position[:2])) * cmath.rect(1, -camera.yaw)
-    half_width = math.atan2(task.leader_robot.reach, abs(seen))
+    half_width = math.atan2(task.leader_robot.outer_radius, abs(seen))
     return (math.radians(camera.fov_deg / 2) - abs(cmath.phase(seen))) / half_width
 
 
 def is_hard_to_see(task: Task, leader: complex, scan: np.ndarray) -> bool:
     """Whether a leader is at the edge of the view, or behind something that the scan shows."""
-    radius = task.leader_robot.reach
+    radius = task.leader_robot.outer_radius
     if edge_margin(task, leader) < 1:
         return True
     points = scan * abs(leader) / leader
-    before = (points.real > task.robot.reach) & (points.real < abs(leader) - 1.5 * radius)
+    before = (points.real > task.robot.outer_radius) & (points.real < abs(leader) - 1.5 * radius)
     return bool((before & (np.abs(points.imag) < 1.2 * radius)).any())
 
 

@@ -49,7 +49,7 @@ class LeaderTracker:
         self._on_trail = on_trail
         self._in_doubt = 0.0
         """Seconds for which any nearer robot still takes the leader's place."""
-        self._radius = task.leader_robot.reach
+        self._radius = task.leader_robot.outer_radius
         self._top_speed = task.leader_robot.max_speed
         self._looks_ahead = task.camera.view == "front"
         self.leader: Track | None = None

@@ -55,7 +55,7 @@ def score_boxes(task: Task, answers: Iterable[tuple[BoxedFrame, Detection | None
         leaders += 1
         if answer:
             ratio = min((answer.place / place for place in places), key=lambda r: abs(r - 1))
-            if abs(np.angle(ratio)) * answer.gap < 2 * task.leader_robot.reach:  # the same robot
+            if abs(np.angle(ratio)) * answer.gap < task.leader_robot.diameter:  # the same robot
                 errors.append(abs(abs(ratio) - 1))
     gap_error = float(np.mean(errors)) if errors else None
     return BoxScore(leaders, len(errors), gap_error, empty, false_leaders)

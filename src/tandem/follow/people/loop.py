@@ -48,7 +48,7 @@ class PeopleInView(LeaderTracker):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        self._passing_room = task.robot.reach + task.leader_robot.reach
+        self._passing_room = task.robot.outer_radius + task.leader_robot.outer_radius
         self._scanning = False
 
     def see(self, leader: Detection | None, strangers: Sequence[complex], scanning: bool) -> None:
@@ -180,7 +180,7 @@ class PersonLoop(ControlLoop):
             bodies = bodies[np.abs(bodies.mean(axis=1) - leader.place) > LONGEST_STRIDE]
         points = bodies.ravel()
         # The guard takes points within the robot for its own parts, so those move out to its rim.
-        rim = self._task.robot.reach + RIM_CLEARANCE
+        rim = self._task.robot.outer_radius + RIM_CLEARANCE
         self._scan = np.append(self._scan, points * np.maximum(rim / np.abs(points), 1))
 
     def _choose(self, seen: Sequence[Estimate], seconds: float) -> int | None:

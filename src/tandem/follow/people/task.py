@@ -50,7 +50,7 @@ def person_task(
     speed = min(robot.max_speed, TOP_SPEED)
     pace = min(0.7 * speed, 1.0)
     if gap is None:
-        room = stopping_distance(robot, pace) + PERSON_STANDOFF + robot.reach + TRAILING_FOOT
+        room = stopping_distance(robot, pace) + PERSON_STANDOFF + robot.outer_radius + TRAILING_FOOT
         least = max(math.ceil(10 * room) / 10, LEAST_GAP)
         gap = _gap_that_shows(camera, camera.vertical_fov_deg, least, GREATEST_USUAL_GAP) or least
     source = f"{robot.name} behind a person"

@@ -15,7 +15,7 @@ class BoxGeometry:
 
     def __init__(self, task: Task) -> None:
         leader = task.leader_robot
-        self.by_width = 2 * leader.reach <= 1.05 * min(leader.size.length, leader.size.width)
+        self.by_width = leader.diameter <= 1.05 * min(leader.size.length, leader.size.width)
         self._sizes = np.geomspace(views.LEAST_SPOT[2], views.MOST_SPOT[2], 200)
         self._outlines = np.maximum.accumulate(list(map(Geometry(task).outline, self._sizes)))
 

@@ -31,7 +31,7 @@ def apparent_size(look: Look, distance: Tensor) -> Tensor:
 def half_side(robot: RobotType) -> float:
     """From its centre to its side or its near face, over all the ways that it may be turned."""
     half = (robot.size.length + robot.size.width) / 4
-    return half * SLANT_WIDENING if robot.reach > 1.1 * half else half
+    return half * SLANT_WIDENING if robot.outer_radius > 1.1 * half else half
 
 
 class Geometry:

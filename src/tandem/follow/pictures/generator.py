@@ -226,7 +226,7 @@ class PictureGenerator:
             return Viewpoint(distance, height, from_above=True)
         near, far = rng.choice(self._distances)
         distance = look.radius * near * (far / near) ** rng.random() * (1 if robot else 1.4)
-        distance = max(distance, 1.2 * look.robot.reach)
+        distance = max(distance, 1.2 * look.robot.outer_radius)
         height = camera.mount_height * math.exp(rng.gauss(0, 0.05 if rng.random() < 0.7 else 0.3))
         if rng.random() < 0.08:  # from a much taller robot, or from a hand
             height += distance * rng.uniform(0, 0.6)

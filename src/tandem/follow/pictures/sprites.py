@@ -96,7 +96,7 @@ def draw_sprite(
 
     # The image's size, in radii and then in pixels. Its margin is varied, or the rim would fall
     # on the same pixel every time, and its rounding be learned.
-    wide = look.robot.reach / look.radius
+    wide = look.robot.outer_radius / look.radius
     margin = (2.4 if from_above else 1.45) * max(wide, 0.7) * rng.uniform(0.95, 1.05)
     half_width = min(margin * size, 1.15)
     top = max(_top_of(part.shape) for part in parts)

@@ -106,7 +106,7 @@ class RandomScenery:
         uniform = self._uniform
         texels = 400 if self._from_above else 1300
         epuck = self._task.leader_robot
-        shell = epuck.reach - 0.001
+        shell = epuck.outer_radius - 0.001
         clearance = uniform(0, 0.005) * self._chance(0.8)
         height = epuck.size.height + uniform(-0.0006, 0.0006)
         cuts = sorted(uniform(0.015, 0.049) for _ in range(int(uniform(0, 5))))
@@ -115,7 +115,7 @@ class RandomScenery:
         for bottom, top in itertools.pairwise(edges):
             radius = shell + uniform(-0.0002, 0.0002)
             if bottom > clearance and top - bottom < 0.014 and self._chance(0.5):
-                radius = uniform(shell, epuck.reach + 0.0003)
+                radius = uniform(shell, epuck.outer_radius + 0.0003)
             elif bottom > clearance and self._chance(0.3):
                 radius = uniform(0.022, shell)
                 if top < height and self._chance(0.4):  # open, with posts holding up the next board

@@ -99,7 +99,7 @@ class KinematicWorld:
         self._scenes: np.ndarray = np.zeros(count, SCENE)
         epucks = Task()
         self._scale = (
-            task.robot.reach / epucks.robot.reach,
+            task.robot.outer_radius / epucks.robot.outer_radius,
             min(task.robot.max_speed, task.leader_robot.max_speed) / epucks.robot.max_speed,
         )
         """The follower's size and the pair's speed, in e-pucks."""

@@ -155,7 +155,7 @@ class Task(Settings):
 
     @property
     def contact_gap(self) -> float:
-        return self.robot.reach + self.leader_robot.reach
+        return self.robot.outer_radius + self.leader_robot.outer_radius
 
     @property
     def sight_beyond_gap(self) -> float:
@@ -225,7 +225,7 @@ class Task(Settings):
         ahead = gap * np.cos(bearing) - camera.mount_ahead
         aside = np.abs(gap * np.sin(bearing))
         across = camera.width / 2 / camera.focal_length
-        radius = self.leader_robot.reach
+        radius = self.leader_robot.outer_radius
         if camera.view == "front":
             framed = (ahead > 0) & (aside - radius / 2 < ahead * across)
         else:

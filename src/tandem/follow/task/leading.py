@@ -26,7 +26,9 @@ class PathFollower:
         self._pace = pace
         self._rng = rng
         # Metres driven while an offset from the path dies away, at any speed and in reverse.
-        self._settling = max(robot.reach / 0.9, 4 * (robot.delay + robot.motor_lag) * pace.speed)
+        self._settling = max(
+            robot.outer_radius / 0.9, 4 * (robot.delay + robot.motor_lag) * pace.speed
+        )
         self.max_offset = 2.5 * self._settling
         """Metres from the path. From further off, it would drive in circles."""
         self._speed = 0.0

@@ -84,7 +84,7 @@ def _check_start(team: Team, scene: Scene) -> None:
         return
     known = scene.map.unknown_as_walls()
     for name, robot in zip(team.robots, scene.robots, strict=True):
-        if known.clearance(robot.pose[None, :2])[0] <= robot.type.reach:
+        if known.clearance(robot.pose[None, :2])[0] <= robot.type.outer_radius:
             x, y, _ = robot.pose
             raise TandemError(
                 f"{name} would start at ({x:.2f}, {y:.2f}), which is not free on {team.map}; the "

@@ -93,7 +93,7 @@ class Lineup:
         ]
         on_trail = {post.name for post in team.posts if post.keep == "trail"}
         self.on_trail = [name in on_trail for name in self.names[1:]]
-        radii = [robot.reach for robot in team.types]
+        radii = [robot.outer_radius for robot in team.types]
         self._pairs = np.triu_indices(len(self.names), 1)
         self._contact_gaps = np.add.outer(radii, radii)[self._pairs]
 

@@ -73,7 +73,7 @@ class Building:
         self.speed = min(self.body.max_speed, MAX_SPEED)
         task = load_building_task(mission.task, mission.options)
         mission.check_services(task)
-        self.floor = Floor(read_map(Path(mission.map)), self.body.reach)
+        self.floor = Floor(read_map(Path(mission.map)), self.body.outer_radius)
         self.starts = {name: Pose.of([*start, 0][:3]) for name, start in mission.starts.items()}
         self.places = {name: complex(*position) for name, position in mission.places.items()}
         if not self.places:
@@ -119,10 +119,10 @@ class Building:
             if fault := fault_of(self.floor, point, {}):
                 faults[point] = f"robots: {name}'s start {_written(point)} {fault}"
         for (one, here), (other, there) in itertools.combinations(starts.items(), 2):
-            if abs(here - there) <= 2 * self.body.reach:
+            if abs(here - there) <= self.body.diameter:
                 faults[there] = (
                     f"robots: {one} and {other} start {abs(here - there):.2f} m apart, but are "
-                    f"{2 * self.body.reach:g} m across"
+                    f"{self.body.diameter:g} m across"
                 )
         for name, point in () if faults else self.places.items():
             if fault := fault_of(self.floor, point, starts):

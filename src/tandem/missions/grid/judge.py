@@ -16,7 +16,7 @@ from tandem.missions.poses.source import Pose
 
 class GridJudge(Judge):
     def __init__(self, site: Site, seed: int = 0) -> None:
-        super().__init__(site.body.reach)
+        super().__init__(site.body.outer_radius)
         self._site = site
         self._episode = Episode(site.task, seed, sensed=bool(site.mission.sensor))
         self._poses: list[Pose] = []

@@ -196,7 +196,9 @@ class CellMoves:
 
         speed = min(PUSH_SPEED * site.scale, PUSH_SPEED, site.body.max_speed)
         behind = (
-            PUSH_SHORT * site.scale + abs(progress(site.props[push.prop])) / 2 + site.body.reach
+            PUSH_SHORT * site.scale
+            + abs(progress(site.props[push.prop])) / 2
+            + site.body.outer_radius
         )
         finish = progress(site.floor.middle(push.after)) - behind
         limit = TIME_TO_SPARE + 4 * site.floor.cell / speed

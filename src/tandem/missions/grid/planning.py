@@ -53,12 +53,12 @@ def plan_mission(
         return None if cramped else chosen
 
     if (chosen := attempt(cell := site.floor.cell)) is None:
-        most = min(MAX_CELL, 4 * max(cell, 4 * site.body.reach))
+        most = min(MAX_CELL, 4 * max(cell, 4 * site.body.outer_radius))
         sizes = (cm / 100 for cm in range(math.floor(100 * cell + 1e-6) + 1, int(100 * most)))
         smallest = next(filter(attempt, sizes), None)
         advice = f"the smallest cell that works is {smallest} m" if smallest else "use fewer robots"
         raise TandemError(
-            f"cell is {cell:g} m, too small for {site.robots} robots {2 * site.body.reach:g} m "
+            f"cell is {cell:g} m, too small for {site.robots} robots {site.body.diameter:g} m "
             f"across to {'share' if site.task.crowd > 1 else 'pass through'}"
             f"{' where the policy leads' if given else ''}, "
             f"with {1000 * site.traffic().min_margin:.0f} mm to spare; {advice}"
@@ -79,7 +79,7 @@ def check_room(mission: GridMission) -> None:
     _check_props(site)
     if not site.traffic().passable:
         raise TandemError(
-            f"cell is {site.floor.cell:g} m, too small for robots {2 * site.body.reach:g} m "
+            f"cell is {site.floor.cell:g} m, too small for robots {site.body.diameter:g} m "
             "across; `tandem run --backend kinematic` names the smallest cell that works"
         )
 

@@ -18,7 +18,7 @@ def describe_mission(page: Page, navigator: GridNavigator, tracks: Tracks) -> No
     site = navigator.site
     steps = list(zip(*navigator.decisions.values(), strict=True))
     page.text(
-        f"{site.robots} robots of kind {site.body.name}, {2 * site.body.reach:g} m across, in "
+        f"{site.robots} robots of kind {site.body.name}, {site.body.diameter:g} m across, in "
         f"cells of {site.floor.cell:g} m. Steps: {steps[-1][0].number + 1 if steps else 0}. "
         f"Time: {navigator.clock.elapsed:.1f} s. The picture is as the tracker saw it."
     )
@@ -72,7 +72,7 @@ def _paths(navigator: GridNavigator, tracks: Tracks) -> "Figure":
             if name in site.props:
                 axes.add_patch(rectangle(point, site.props[name], **style))
             else:
-                axes.add_patch(Circle((point.real, point.imag), site.body.reach, **style))
+                axes.add_patch(Circle((point.real, point.imag), site.body.outer_radius, **style))
     columns, rows = np.arange(site.layout.width), np.arange(site.layout.height)
     axes.set_xticks((columns + 0.5) * floor.cell, map(str, columns))
     axes.set_yticks((rows + 0.5) * floor.cell, map(str, rows[::-1]))

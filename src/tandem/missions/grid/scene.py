@@ -87,7 +87,7 @@ def _starts(site: Site, seed: int) -> list[np.ndarray]:
     rng = np.random.default_rng([seed, 8])
     start = site.start(seed)
     floor = site.floor
-    max_shift = min(0.05 * site.scale, (floor.cell / 2 - site.body.reach) / 2)
+    max_shift = min(0.05 * site.scale, (floor.cell / 2 - site.body.outer_radius) / 2)
     poses = []
     for robot, cell in enumerate(start.cells):
         yaw = rng.uniform(-math.pi, math.pi)

@@ -53,7 +53,9 @@ class Site:
         self.layout = self.task.layout
         self.robots = len(self.layout.starts)
         self.body = mission.body()
-        self.scale = self.body.reach / min(max(self.body.reach, PAPER_RADII[0]), PAPER_RADII[1])
+        self.scale = self.body.outer_radius / min(
+            max(self.body.outer_radius, PAPER_RADII[0]), PAPER_RADII[1]
+        )
         self.floor = Floor(self.layout, mission.cell or self._default_cell(), self.scale)
         cell = self.floor.cell
         self.props = {
@@ -71,7 +73,7 @@ class Site:
         return [f"{kind}{'_' * kind[-1].isdigit()}{n + 1}" for n in range(self.robots)]
 
     def traffic(self) -> Traffic:
-        return Traffic(self.floor, self.body.reach)
+        return Traffic(self.floor, self.body.outer_radius)
 
     def on_grid(self, pose: Pose) -> Pose:
         """A pose in `map`, in the grid's frame."""
@@ -116,7 +118,7 @@ class Site:
         default = math.ceil(100 * PAPER_CELL * self.scale - 1e-6) / 100
 
         def roomy(cell: float, margins: float) -> bool:
-            traffic = Traffic(Floor(self.layout, cell, self.scale), self.body.reach)
+            traffic = Traffic(Floor(self.layout, cell, self.scale), self.body.outer_radius)
             margin = margins * traffic.min_margin
             return any(traffic.holds(at, self.task.crowd, margin) for at in self.layout.cells)
 

@@ -64,7 +64,7 @@ class Team:
             raise HaltError(f"the {name} should be in cells {where}, but is {off:.2f} m from there")
 
     def gaps(self, poses: Sequence[Pose]) -> Gaps:
-        radius = self.site.body.reach
+        radius = self.site.body.outer_radius
         robots = [(name, pose.point) for name, pose in zip(self.names, poses, strict=True)]
         gaps = {(name, "a wall"): self.site.floor.clearance(at) - radius for name, at in robots}
         for (one, here), (other, there) in itertools.combinations(robots, 2):

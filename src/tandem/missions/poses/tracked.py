@@ -190,7 +190,7 @@ class CheckedPose(TrackedPose):
     def __init__(self, name: str, body: RobotType, advice: str = "") -> None:
         """Without `advice`, that for an overhead marker is given."""
         super().__init__(name, body)
-        self._radius = body.reach
+        self._radius = body.outer_radius
         self._advice = advice
         self._agreement: Agreement | None = None
         self._disagreement = ""

@@ -181,7 +181,7 @@ class _Examination:
         if not self._follow or name == self._follow.team.robots[0]:
             return None
         task = self._follow.team.tasks[self._follow.team.robots.index(name) - 1]
-        return Leader(task.formation.goal, task.leader_robot.reach)
+        return Leader(task.formation.goal, task.leader_robot.outer_radius)
 
     def _check_cameras(self) -> Iterator[Finding]:
         policies = self._follow.policies if self._follow else []

@@ -72,7 +72,7 @@ class LidarCheck:
             return False, "no beam hits anything; uncover the lidar, or stand it nearer to a wall"
         nearest = points[np.abs(points).argmin()]
         where = f"{abs(nearest):.2f} m away, {math.degrees(np.angle(nearest)):.0f} degrees left"
-        if abs(nearest) < body.reach + MARGIN:
+        if abs(nearest) < body.outer_radius + MARGIN:
             advice = "move the robot clear, or if that is a part of it, correct its `size`"
             return False, f"something touches the robot, {where} of ahead; {advice}"
         if leader and _stands_alone(points, leader):

@@ -47,7 +47,7 @@ class MarkersNode(CanvasNode[TeamParameters]):
         points = course.path.points[:: 1 if course.waypoints else 25]
         self._course = drawing.line("line", 0, points, LINE_WIDTH * self._scale, drawing.GREY)
         for index, (name, kind) in enumerate(zip(given.robots, given.types, strict=True)):
-            body = drawing.robot(index, np.zeros(3), kind.reach, kind.size.height)
+            body = drawing.robot(index, np.zeros(3), kind.outer_radius, kind.size.height)
             trail = drawing.line("paths", index, [], THIN * self._scale, robot_colour(index))
             self._bodies.append([*body, trail])
             self.listen(PoseStamped, f"/{name}/pose", functools.partial(self._on_pose, index))

@@ -46,7 +46,7 @@ class PersonJudge:
         markers = []
         for index, person in enumerate(self._world.people[1:]):
             pose = np.array([person.position.real, person.position.imag, person.heading])
-            size = [2 * PERSON.reach, 2 * PERSON.reach, PERSON.size.height]
+            size = [PERSON.diameter, PERSON.diameter, PERSON.size.height]
             red, green, blue = (part / 255 for part in person.looks.shirt)
             markers.append(
                 drawing.solid("walkers", index, Marker.CYLINDER, pose, size, (red, green, blue))

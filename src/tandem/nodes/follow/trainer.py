@@ -166,7 +166,7 @@ class TrainerNode(TandemNode[TrainerParameters]):
         near = (
             s
             for s in eye.detect(seen.frames[0], truth)
-            if abs(s.place - truth) < self._task.leader_robot.reach
+            if abs(s.place - truth) < self._task.leader_robot.outer_radius
         )
         leader = next((one for one in near if one.confidence >= LIKELY), None)
         self._reading = reading_of(self._task, leader, self._reading)

@@ -18,7 +18,7 @@ class BuildingSimulatorNode(MissionSimulatorNode[BuildingSimulatorParameters]):
         building = Building.of(given.mission)
         scene = building_scene(building, given.seed)
         self._world = make_simulator(given.backend, scene, given.address)
-        self._judge = Judge(building.body.reach)
+        self._judge = Judge(building.body.outer_radius)
         self.begin_mission(list(building.starts), building.body, ())
 
     def judge_step(self) -> None:

@@ -48,7 +48,7 @@ class _TeamMarkersNode(CanvasNode[Parameters]):
             self.listen(KeyValue, f"/{name}/action", on_action, LATCHED)
 
     def draw(self) -> list[Marker]:
-        radius = self._body.reach
+        radius = self._body.outer_radius
         height = self._body.size.height
         markers = []
         for index, name in enumerate(self._names):
@@ -64,7 +64,7 @@ class _TeamMarkersNode(CanvasNode[Parameters]):
     def _on_pose(self, name: str, message: PoseStamped) -> None:
         self._poses[name] = pose = pose_of(message.pose)
         trail = self._trails[name]
-        if not trail or np.hypot(*(pose - trail[-1])[:2]) > TRAIL_SPACING * self._body.reach:
+        if not trail or np.hypot(*(pose - trail[-1])[:2]) > TRAIL_SPACING * self._body.outer_radius:
             trail.append(pose)
 
     def _on_action(self, name: str, action: KeyValue) -> None:
@@ -134,7 +134,9 @@ class BuildingMarkersNode(_TeamMarkersNode[BuildingParameters]):
         for index, (name, point) in enumerate(building.places.items()):
             text = f"{labels[name]}: {name}" if name in labels else name
             colour = drawing.RED if name in labels else drawing.GREEN
-            markers += drawing.place(index, text, to_xy(point), 1.5 * building.body.reach, colour)
+            markers += drawing.place(
+                index, text, to_xy(point), 1.5 * building.body.outer_radius, colour
+            )
         return markers
 
     def _on_route(self, index: int, route: Path) -> None:

@@ -29,7 +29,7 @@ class _Epuck:
     """Degrees from ahead."""
 
     def __init__(self, robot: RobotType, rng: random.Random) -> None:
-        self._rim = robot.reach / MM
+        self._rim = robot.outer_radius / MM
         self._height = robot.size.height / MM
         self._wheel = robot.axle.radius / MM
         self._track = robot.axle.axle / 2 / MM

@@ -123,7 +123,7 @@ def _default_model(robot: RobotType) -> list[Piece]:
     """A dark base and a paler body that fill its size, under a turret."""
     length, width, height = robot.size.sides
     dark = 0.1, 0.1, 0.1
-    solid = cylinder if robot.reach < 0.55 * max(length, width) else block
+    solid = cylinder if robot.outer_radius < 0.55 * max(length, width) else block
     layers = [
         (0.94, 0.04, 0.3, dark),
         (1.0, 0.3, 0.38, (0.85, 0.85, 0.85)),

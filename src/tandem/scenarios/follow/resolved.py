@@ -112,7 +112,7 @@ class ResolvedFollow(Resolved):
                 if task.leader_robot.is_person
                 else f"/{name}/camera/{images}",
                 camera=task.mounted,
-                leader_size=(task.leader_robot.reach, task.leader_robot.size.height),
+                leader_size=(task.leader_robot.outer_radius, task.leader_robot.size.height),
             )
             for name, ahead, task in followers
         )

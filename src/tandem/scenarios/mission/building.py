@@ -129,7 +129,7 @@ class ResolvedBuilding(Resolved):
 
     @property
     def tracker_tolerance(self) -> float:
-        return self.building.body.reach
+        return self.building.body.outer_radius
 
     @property
     def picture(self) -> Path:

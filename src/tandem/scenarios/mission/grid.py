@@ -57,7 +57,7 @@ class ResolvedGrid(Resolved):
             raise TandemError(
                 "diameter is missing; measure your Robotinos across the bumper, in metres: a "
                 f"Robotino 3 or 4 is {LARGEST_ROBOTINO}, and a Robotino 2 is "
-                f"{2 * shipped('robotino').reach}"
+                f"{shipped('robotino').diameter}"
             )
         site = Site(self.mission)
         scenario.team(site)  # a wrong count is told before any solving

@@ -78,8 +78,12 @@ class Wheeled(Body):
         """A hull that slides without friction, between two balls for wheels."""
         wheels = robot.axle
         # A squat hull, so that no robot's guessed figures can tip it over.
-        size = 2 * robot.reach, 2 * robot.reach, min(0.8 * robot.size.height, robot.reach)
-        middle = robot.reach / 200 + size[2] / 2
+        size = (
+            robot.diameter,
+            robot.diameter,
+            min(0.8 * robot.size.height, robot.outer_radius),
+        )
+        middle = robot.outer_radius / 200 + size[2] / 2
         sliding = Physics(GROUNDED | SOLID, 0, robot.weight / 2)
         hull = objects.shape(on, "cylinder", size, (0, 0, middle), physics=sliding)
         gripping = Physics(TYRES, 1, robot.weight / 4)
@@ -140,7 +144,7 @@ class Holonomic(Body):
     @classmethod
     def built(cls, objects: Objects, on: int, robot: RobotType) -> Self:
         """An omnidirectional or a walking robot."""
-        size = 2 * robot.reach, 2 * robot.reach, robot.size.height
+        size = robot.diameter, robot.diameter, robot.size.height
         return cls(objects, on, "cylinder", size, robot.weight, TRACTION * robot.weight)
 
     @classmethod

@@ -125,7 +125,7 @@ class CoppeliaEngine(Engine):
         if robot.existing:
             body = existing.take_robot(self._session, objects, robot.existing)
             if camera and (name := robot.existing.camera):
-                radius = robot.type.reach
+                radius = robot.type.outer_radius
                 self._cameras[index] = existing.take_sensor(
                     self._session, body, name, camera, radius
                 )

@@ -131,7 +131,7 @@ def _room(scene: Scene, camera: Camera, epucks: Sequence[RobotType]) -> np.void:
     record["tone"] = np.arange(256)
     record["pitch_error"] = -math.tan(math.radians(camera.pitch_deg))
     parts = [
-        Part(robot, 0, 0, epuck.reach - inset, bottom, top, 1, Surface(shade))
+        Part(robot, 0, 0, epuck.outer_radius - inset, bottom, top, 1, Surface(shade))
         for robot, epuck in enumerate(epucks)
         for inset, bottom, top, shade in (
             (0.001, 0.002, 0.034, 0.4),

@@ -24,7 +24,7 @@ class Wheeled:
         self._joints = [name, f"{name}/left", f"{name}/right"]
         self.visual = self.hull = body = spec.worldbody.add_body(name=name)
         body.add_freejoint(name=name)
-        radius = robot.reach
+        radius = robot.outer_radius
         height = robot.size.height
         wheels = robot.axle
         hull = {"size": (radius, 0.4 * height, 0), "pos": (0, 0, 0.52 * height), "mass": 0}
@@ -115,13 +115,13 @@ class Holonomic(Sliding):
         super().__init__(spec, name)
         half = robot.size.height / 2
         mass = robot.weight
-        hull = {"size": (robot.reach, half - 0.002, 0), "pos": (0, 0, half), "mass": mass}
+        hull = {"size": (robot.outer_radius, half - 0.002, 0), "pos": (0, 0, half), "mass": mass}
         self.hull.add_geom(type=_SHAPE.mjGEOM_CYLINDER, **hull, **FRICTIONLESS, **INVISIBLE)
         for joint in self._joints[:2]:
             motor = _add_motor(spec, joint, mass / robot.motor_lag)
             motor.forcelimited = True
             motor.forcerange = (-TRACTION * mass, TRACTION * mass)
-        _add_motor(spec, self._joints[2], mass * robot.reach**2 / 2 / robot.motor_lag)
+        _add_motor(spec, self._joints[2], mass * robot.outer_radius**2 / 2 / robot.motor_lag)
         self.visual = spec.worldbody.add_body(name=f"{name}/visual", mocap=True)
 
     def attach(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:

@@ -55,7 +55,7 @@ class PasserBy(Figure):
         wanted = self._speed * ahead
         for middle, radius in others:
             away = self.position - middle
-            room = abs(away) - radius - PERSON.reach
+            room = abs(away) - radius - PERSON.outer_radius
             wanted += self._speed * max(1 - room / PERSONAL_SPACE, 0) * away / max(abs(away), 1e-6)
         self._velocity += (wanted - self._velocity) * min(4 * seconds, 1)
         if not self._has_room(self.position + self._velocity * seconds, others, floor):
@@ -75,7 +75,7 @@ class PasserBy(Figure):
         nearby = (self._index + np.arange(-self._lookahead, self._lookahead + 1)) % len(route)
         self._index = int(nearby[np.abs(route[nearby] - self.position).argmin()])
         coming = (self._index + self._direction * np.arange(self._lookahead + 1)) % len(route)
-        room = max(min(_clearance(floor, route[i]) for i in coming) - 1.5 * PERSON.reach, 0)
+        room = max(min(_clearance(floor, route[i]) for i in coming) - 1.5 * PERSON.outer_radius, 0)
         along = route[coming[-1]] - route[coming[-1] - 1]
         left = 1j * along / max(abs(along), 1e-6)
         return complex(route[coming[-1]] + left * min(max(self._offset, -room), room))
@@ -83,11 +83,11 @@ class PasserBy(Figure):
     def _has_room(
         self, place: complex, others: Sequence[tuple[complex, float]], floor: OccupancyMap | None
     ) -> bool:
-        if _clearance(floor, place) < min(PERSON.reach, _clearance(floor, self.position)):
+        if _clearance(floor, place) < min(PERSON.outer_radius, _clearance(floor, self.position)):
             return False
         return all(
             abs(place - middle)
-            >= min(radius + PERSON.reach + LEAST_ROOM, abs(self.position - middle))
+            >= min(radius + PERSON.outer_radius + LEAST_ROOM, abs(self.position - middle))
             for middle, radius in others
         )
 

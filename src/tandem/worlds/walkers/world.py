@@ -81,7 +81,9 @@ class WalkerWorld:
         measured = self._engine.step(commands[1:])
         robots = self._robots()
         for walker in self._others:
-            people = [(one.position, PERSON.reach) for one in self.people if one is not walker]
+            people = [
+                (one.position, PERSON.outer_radius) for one in self.people if one is not walker
+            ]
             walker.step([*robots, *people], self.scene.map, period)
         return [self._velocity, *measured]
 
@@ -93,7 +95,7 @@ class WalkerWorld:
         """Metres from each robot's rim to the nearest person's."""
         people = np.array([one.position for one in self.people])
         rims = [np.abs(people - middle).min() - radius for middle, radius in self._robots()]
-        return np.array(rims) - PERSON.reach
+        return np.array(rims) - PERSON.outer_radius
 
     def clearances(self) -> np.ndarray:
         return np.append(math.inf, self._engine.clearances())
@@ -153,4 +155,4 @@ class WalkerWorld:
     def _robots(self) -> list[tuple[complex, float]]:
         """The middle and the radius of each."""
         pairs = zip(self._engine.poses(), self.scene.robots[1:], strict=False)
-        return [(complex(*pose[:2]), robot.type.reach) for pose, robot in pairs]
+        return [(complex(*pose[:2]), robot.type.outer_radius) for pose, robot in pairs]

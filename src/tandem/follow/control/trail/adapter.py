@@ -57,7 +57,7 @@ class TrailAdapter:
         self._task = task
         self._trained_goal = trained_goal
         self._history = history
-        self._radius = task.robot.reach
+        self._radius = task.robot.outer_radius
         self._smoothing = max(SMOOTHING * self._radius, SMOOTHING_SECONDS * task.max_speed)
         self._rejoin_distance = max(REJOIN_DISTANCE * self._radius, REJOIN_SECONDS * task.max_speed)
         self._latency = (task.delay_steps + 0.5) * task.period + task.motor_lag
@@ -183,7 +183,7 @@ class TrailAdapter:
     def _others(self, scan: np.ndarray, leader: complex) -> np.ndarray:
         """The scan in the odometry's frame, without the leader."""
         points = self._pose.to_odom(scan)
-        return points[np.abs(points - leader) > LEADER_ZONE * self._task.leader_robot.reach]
+        return points[np.abs(points - leader) > LEADER_ZONE * self._task.leader_robot.outer_radius]
 
     def _avoid(self, trail: Curve, on_trail: Projection, others: np.ndarray) -> bool:
         """Begin, renew or end a detour. False if there is no room for one."""

@@ -37,7 +37,7 @@ class TrailMapper:
         """A later one that is not part of the trail."""
         # It begins behind the follower, which may have to reverse.
         behind = 2 * pose.position - self.leader
-        self.trail = Trail(behind, self.leader, SPACING * task.robot.reach)
+        self.trail = Trail(behind, self.leader, SPACING * task.robot.outer_radius)
         self._recent = deque([self.leader] * 3, maxlen=3)
         self._usual_std = leader.gap_std / leader.gap
         self._poor_seconds = 0.0

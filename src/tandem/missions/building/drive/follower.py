@@ -80,7 +80,7 @@ class RouteFollower:
 
     def _clear_heading(self, offsets: np.ndarray, aim: complex, distance: float) -> float:
         """The nearest to `aim` that passes the points at `offsets`, for the next `distance`."""
-        radius = self._body.reach
+        radius = self._body.outer_radius
         near = offsets[np.abs(offsets) < distance + radius]
         bearings = np.angle(near / aim)
         left = bearings > 0
