@@ -12,6 +12,9 @@ isolate()
 os.environ["ROS_DOMAIN_ID"] = str(private_domain())
 # On a busy computer, threads that spin while they wait for each other slow everything tenfold.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+# Tests start hundreds of processes, and each would compile Tandem's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
