@@ -10,7 +10,7 @@ import typer
 from tandem.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def anchors(page):
@@ -35,3 +35,9 @@ def test_options(page):
         known = {name for one in command.params for name in one.opts}
         if not command.context_settings.get("ignore_unknown_options"):
             assert {word for word in words if word.startswith("--")} <= known, line
+
+
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    pages = [page.relative_to(ROOT / "docs") for page in ROOT.glob("docs/*/*.md")]
+    assert [page for page in pages if f"({page})" not in index] == []
