@@ -43,6 +43,7 @@ services:
     network_mode: none
     environment:
       ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
+      RUN_AS_OWNER_OF: /opt/tandem/runs
     volumes:
       - ../runs:/opt/tandem/runs
     command: tandem follow train --out runs/mine
