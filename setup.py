@@ -52,7 +52,8 @@ FULL = [
     "yourdfpy>=0.0.58",
     "zstandard>=0.20",
 ]
-TRAIN = ["huggingface-hub>=0.24", "tensorboard>=2.16", "torch>=2.6,<3"]
+# Checkpoints hold the state of pytorch-optimizer's SOAP, which a new major version may change.
+TRAIN = ["huggingface-hub>=0.24", "pytorch-optimizer>=4.1,<5", "tensorboard>=2.16", "torch>=2.6,<3"]
 COPPELIASIM = "coppeliasim-zmqremoteapi-client>=2.0.4,<2.1"
 QI = "qi>=3.1.5"
 RAY = "ray>=2.40"
@@ -80,7 +81,6 @@ EXTRAS = {
         "lbforaging",
         "mpe2",
         "pybullet",
-        "pytorch-optimizer",
         "rware",
         "scikit-image",
         SB3,

@@ -1,7 +1,5 @@
-"""The `paper` learner's arithmetic beside a large matrix product's (`flops`), and Tandem's own SOAP
-and ONNX tracer beside libraries that might stand in for them (`optimiser`, `exporter`).
-
-`optimiser` needs `pip install pytorch-optimizer`.
+"""The `paper` learner's arithmetic beside a large matrix product's (`flops`), SOAP beside Adam
+(`optimiser`), and Tandem's ONNX tracer beside PyTorch's exporter (`exporter`).
 """
 
 import functools
@@ -88,21 +86,12 @@ QUICK_WITH = """
 import sys, time, torch
 started = time.process_time()
 import tandem
+from tandem.follow.training import training
 from tandem.follow.training.q_learning import dqn
-from tandem.follow.training import checkpoint, training
 from tandem.follow.training.sight import learner
-def adam(weights, lr, settings):
-    return torch.optim.Adam(weights, lr / 2, fused=True)
-def library_soap(weights, lr, settings):
-    from pytorch_optimizer import SOAP
-    return SOAP(
-        weights, lr, (settings.momentum, settings.squares), weight_decay=0, merge_dims=True,
-        precondition_frequency=settings.refresh_every,
-        max_precondition_dim=settings.longest_side,
-    )
-if sys.argv[1] != "own":
-    dqn.Soap = learner.Soap = globals()[sys.argv[1]]
-checkpoint.SightCheckpoint.save = training.Run.checkpoint = training._wrap_up = lambda *_: None
+if sys.argv[1] == "Adam":
+    dqn.soap = learner.soap = lambda weights, lr, _: torch.optim.Adam(weights, lr / 2, fused=True)
+training._wrap_up = lambda *_: None
 tandem.train(sys.argv[2], recipe="quick")
 print(time.process_time() - started)
 """
@@ -111,14 +100,9 @@ print(time.process_time() - started)
 def optimiser():
     """`quick`, in a fresh process that has imported PyTorch, and with no report."""
     table("Optimiser", "Core-seconds", *ERRORS)
-    names = {
-        "own": "Tandem's SOAP",
-        "library_soap": "pytorch-optimizer's",
-        "adam": "PyTorch's Adam",
-    }
-    for key, name in names.items():
+    for name in "SOAP", "Adam":
         with tempfile.TemporaryDirectory() as out:
-            seconds = float(subprocess.check_output([sys.executable, "-c", QUICK_WITH, key, out]))
+            seconds = float(subprocess.check_output([sys.executable, "-c", QUICK_WITH, name, out]))
             words = "--runs", 4, "--steps", 200, "--report", f"{out}/eval.html"
             row(name, seconds, *errors(tandem("follow", "eval", out, *words)))
 

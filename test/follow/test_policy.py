@@ -39,7 +39,7 @@ def test_a_policy_survives_saving(tmp_path):
 
 def rewritten(path, change_header=lambda header: None, change_arrays=lambda arrays: None):
     header, arrays = tensorfile.read(policy_file.locate("front"), policy_file.KIND)
-    header |= {"kind": policy_file.KIND, "version": tensorfile.VERSION}
+    header |= {"kind": policy_file.KIND, "version": tensorfile.VERSIONS[policy_file.KIND]}
     change_header(header)
     change_arrays(arrays)
     safetensors.numpy.save_file(arrays, path, {"tandem": json.dumps(header)})

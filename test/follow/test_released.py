@@ -1,7 +1,6 @@
 """`released/N` was written by the release of format version N, with `OPTIONS`, up to step 36.
-`3/sight` stopped in the middle of sight's training, and `3/policy.safetensors` is a whole `quick`.
-
-`tuned` began from a shipped policy of that release, which has since been replaced.
+`3/sight` and `4/sight` stopped in the middle of sight's training, and `3/policy.safetensors` is
+a whole `quick`. `tuned` began from a shipped policy of that release, since replaced.
 """
 
 import shutil
@@ -20,15 +19,18 @@ from tandem.follow.policy import Policy
 from tandem.follow.training import checkpoint
 from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.q_learning.q_networks import FrameNetwork
+from tandem.follow.training.request import recipe_from
 from tandem.follow.training.run_folder import RunFolder
+from tandem.follow.training.sight.learner import SightLearner
 from tandem.migrations import follow_files
 from tandem.robots.robot_file import shipped
 from tandem.robots.robot_type import RobotType
+from tandem.settings import read_yaml
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 RELEASED = Path(__file__).parent / "released"
 NETWORK_RUNS = ["1/quick", "1/paper", "2/quick", "2/tuned", "3/paper"]
-RUNS = [*NETWORK_RUNS, "3/robust"]
+RUNS = [*NETWORK_RUNS, "3/robust", "4/robust"]
 OPTIONS = [
     "steps=96",
     "worlds=4",
@@ -42,24 +44,58 @@ OPTIONS = [
 @pytest.mark.parametrize("name", RUNS)
 def test_a_released_checkpoint_is_restored_whole(tmp_path, name):
     folder = RunFolder(shutil.copytree(RELEASED / name, tmp_path / name))
-    checkpoints = checkpoint.Checkpoints(folder.checkpoint, Learner(folder.stored()))
+    learner = Learner(folder.stored())
+    checkpoints = checkpoint.Checkpoints(folder.checkpoint, learner)
     checkpoints.save(*checkpoints.restore())
     before, after = (
         tensorfile.read(root / name / "checkpoint" / "state.safetensors", checkpoint.KIND)[1]
         for root in (RELEASED, tmp_path)
     )
-    assert before["optimiser/0/step"] > 0
-    np.testing.assert_equal(after, before)
+    kept = [key for key in before if not key.startswith("optimiser/")]
+    np.testing.assert_equal([after[key] for key in kept], [before[key] for key in kept])
+    assert_same_optimiser(before, learner)
 
 
-@pytest.mark.parametrize("again", ["options", "settings file"])
-@pytest.mark.parametrize("name", [*RUNS, "3/sight"])
-def test_a_released_run_resumes_although_its_recipe_has_changed(tmp_path, name, again):
+def test_a_released_checkpoint_of_sight_is_restored_whole():
+    folder = RunFolder(RELEASED / "4/sight")
+    recipe = folder.stored()
+    learner = SightLearner(recipe.sight, recipe.sight.shape, {}, torch.device("cpu"), torch.float32)
+    checkpoint.SightCheckpoint(folder.checkpoint, recipe, learner).restore()
+    before = tensorfile.read(folder.checkpoint / "sight.safetensors", checkpoint.KIND)[1]
+    for name, weights in learner.networks.arrays().items():
+        np.testing.assert_equal(weights, before[f"sight/{name}"])
+    assert_same_optimiser(before, learner)
+
+
+def assert_same_optimiser(arrays, learner):
+    """SOAP's averages are in other bases now, so they are compared by what a rotation keeps."""
+    assert arrays["optimiser/0/step"] > 0
+    for index, weights in enumerate(learner.learned):
+        old = checkpoint._section(arrays, f"optimiser/{index}")
+        new = learner.optimiser.state[weights]
+        if "momentum" not in old:
+            np.testing.assert_equal({key: value.numpy() for key, value in new.items()}, old)
+            continue
+        momentum = new["exp_avg"].reshape(old["momentum"].shape).numpy()
+        if "rows_basis" in old:
+            momentum = old["rows_basis"].T @ momentum
+        if "columns_basis" in old:
+            momentum = momentum @ old["columns_basis"]
+            for covariance in new["GG"]:
+                assert covariance.trace() == pytest.approx(old["columns_covariance"].trace(), 1e-3)
+        assert momentum == pytest.approx(old["momentum"], abs=1e-5)
+        assert new["exp_avg_sq"].sum() == pytest.approx(old["squares"].sum(), 1e-3)
+
+
+@pytest.mark.parametrize("name", [*RUNS, "3/sight", "4/sight"])
+def test_a_released_run_resumes_although_its_recipe_has_changed(tmp_path, name):
+    """By the options that began it, or by its settings file: that is the same run."""
     folder = RunFolder(shutil.copytree(RELEASED / name, tmp_path / "run"))
-    words = ["--recipe", folder.stored().recipe.title(), *(f"--set={option}" for option in OPTIONS)]
-    words = words if again == "options" else ["--settings", folder.settings]
+    stored = folder.stored()
+    assert recipe_from(read_yaml(folder.settings), "file", stored)[0] == stored
+    words = ["--recipe", stored.recipe.title(), *(f"--set={option}" for option in OPTIONS)]
     result = follow("train", "--out", folder.path, *words)
-    assert (result["resumed_from_step"], result["steps"]) == (0 if name == "3/sight" else 36, 96)
+    assert (result["resumed_from_step"], result["steps"]) == (0 if "sight" in name else 36, 96)
     assert Follower(folder.path).look(np.zeros((48, 48), np.uint8)).state.blind
 
 

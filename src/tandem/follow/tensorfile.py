@@ -12,14 +12,14 @@ import safetensors.numpy
 from tandem.errors import TandemError
 from tandem.util import files
 
-VERSION = 4
-"""Of policies, checkpoints and run settings."""
+VERSIONS = {"follow policy": 4, "checkpoint": 5, "replay segment": 4}
+"""The format that each kind of file is written in."""
 
 
 def write(
     path: Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
-    text = json.dumps({"kind": kind, "version": VERSION, **header})
+    text = json.dumps({"kind": kind, "version": VERSIONS[kind], **header})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     files.write_bytes(path, safetensors.numpy.save(contiguous, {"tandem": text}))
 
@@ -31,12 +31,12 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     if found != kind:
         what = f"a Tandem {found}" if found else "another program's file"
         raise TandemError(f"{path} is {what}, not a {kind}; `tandem follow train` writes one")
-    if (version := header.pop("version", None)) not in range(1, VERSION + 1):
+    if (version := header.pop("version", None)) not in range(1, VERSIONS[kind] + 1):
         raise TandemError(
-            f"{path} has format version {version} and this Tandem reads up to {VERSION}; "
+            f"{path} has format version {version} and this Tandem reads up to {VERSIONS[kind]}; "
             "upgrade Tandem"
         )
-    if version < VERSION:
+    if version < 4:
         from tandem.migrations.follow_files import upgraded_header
 
         return upgraded_header(kind, header, path)

@@ -4,6 +4,7 @@ A segment holds the replay rows that were added since the checkpoint before, so 
 written once. The state file names the segments that it needs, and only then are others deleted.
 """
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,7 +55,7 @@ class Checkpoints:
             "rng": learner.rng.bit_generator.state,
             "segments": segments,
         }
-        stored = _packed(self._networks(), learner)
+        stored, own["optimiser"] = _packed(self._networks(), learner)
         stored |= {f"source/{name}": array for name, array in arrays.items()}
         tensorfile.write(self._state_file, KIND, {**own, "source": header}, stored)
 
@@ -71,7 +72,7 @@ class Checkpoints:
         replay = learner.replay
         header, arrays = tensorfile.read(self._state_file, KIND)
         _check_recipe(self._state_file, header, learner.recipe)
-        _unpack(arrays, self._networks(), learner)
+        _unpack(header, arrays, self._networks(), learner)
         replay.rows = header["rows"]
         learner.updates = header["updates"]
         learner.actions = np.array(header["actions"])
@@ -101,13 +102,14 @@ class SightCheckpoint:
     def save(self) -> None:
         learner = self._learner
         header = {"recipe": self._recipe.model_dump(mode="json"), "updates": learner.updates}
-        tensorfile.write(self._file, KIND, header, _packed({"sight": learner.networks}, learner))
+        arrays, header["optimiser"] = _packed({"sight": learner.networks}, learner)
+        tensorfile.write(self._file, KIND, header, arrays)
 
     def restore(self) -> None:
         if self._file.exists():
             header, arrays = tensorfile.read(self._file, KIND)
             _check_recipe(self._file, header, self._recipe)
-            _unpack(arrays, {"sight": self._learner.networks}, self._learner)
+            _unpack(header, arrays, {"sight": self._learner.networks}, self._learner)
             self._learner.updates = header["updates"]
 
 
@@ -121,27 +123,48 @@ def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None
 
 def _packed(
     networks: Mapping[str, torch.nn.Module], learner: "Learner | SightLearner"
-) -> dict[str, np.ndarray]:
-    sections = {role: network.state_dict() for role, network in networks.items()}
-    for index, weights in enumerate(learner.learned):
-        sections[f"optimiser/{index}"] = learner.optimiser.state[weights]
-    return {
-        f"{prefix}/{name}": tensor.cpu().numpy()
-        for prefix, section in sections.items()
-        for name, tensor in section.items()
+) -> tuple[dict[str, np.ndarray], str]:
+    """The arrays, and the optimiser's state as JSON, with names in place of tensors."""
+    tensors = {
+        f"{role}/{name}": tensor
+        for role, network in networks.items()
+        for name, tensor in network.state_dict().items()
     }
+
+    def set_aside(tensor: torch.Tensor) -> dict[str, Any]:
+        name = str(len(tensors))
+        tensors[f"optimiser/{name}"] = tensor
+        return {"tensor": name, "strides": tensor.stride()}
+
+    state = json.dumps(learner.optimiser.state_dict(), default=set_aside)
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}, state
 
 
 def _unpack(
+    header: Mapping[str, Any],
     arrays: Mapping[str, np.ndarray],
     networks: Mapping[str, torch.nn.Module],
     learner: "Learner | SightLearner",
 ) -> None:
     for role, network in networks.items():
-        network.load_state_dict(_tensors(_section(arrays, role), learner.device))
-    for index, weights in enumerate(learner.learned):
-        state = _tensors(_section(arrays, f"optimiser/{index}"), learner.device)
-        learner.optimiser.state[weights].update(state)
+        network.load_state_dict(_tensors(arrays, role))
+    tensors = _tensors(arrays, "optimiser")
+
+    def put_back(part: dict[str, Any]) -> Any:
+        if "tensor" not in part:
+            return part
+        # With its old order in memory, or sums would be rounded differently from here on.
+        tensor = tensors[part["tensor"]]
+        return tensor.new_empty_strided(tensor.shape, part["strides"]).copy_(tensor)
+
+    if "optimiser" in header:
+        state = json.loads(header["optimiser"], object_hook=put_back)
+        state["state"] = {int(index): own for index, own in state["state"].items()}
+    else:
+        from tandem.migrations.optimiser_state import upgraded_state
+
+        state = upgraded_state(learner.optimiser, tensors)
+    learner.optimiser.load_state_dict(state)
 
 
 def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
@@ -152,5 +175,5 @@ def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndar
     }
 
 
-def _tensors(arrays: Mapping[str, np.ndarray], device: torch.device) -> dict[str, torch.Tensor]:
-    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}
+def _tensors(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(array) for name, array in _section(arrays, prefix).items()}

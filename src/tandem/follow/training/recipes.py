@@ -10,9 +10,10 @@ from tandem.follow.networks.paper import Architecture
 from tandem.follow.networks.sight import SightShape
 from tandem.follow.simulation.world import Practice
 from tandem.follow.task.definition import Task
-from tandem.follow.tensorfile import VERSION
 
 DEFAULT_RECIPE = "robust"
+VERSION = 5
+"""Of run settings."""
 
 
 class SoapSettings(settings.Settings):
@@ -22,7 +23,7 @@ class SoapSettings(settings.Settings):
     refresh_every: int = Field(25, ge=3)
     """Updates between one basis and the next."""
     longest_side: int = Field(300, ge=1, le=4096)
-    """A longer side of a weight matrix keeps its own basis, since rotating it costs too much."""
+    """A longer axis of a layer's weights is not rotated, since that costs too much."""
 
 
 class SightTraining(settings.Settings):
@@ -49,7 +50,7 @@ class SightTraining(settings.Settings):
 class Recipe(settings.Settings):
     """A step is one frame in one world, however many worlds run side by side."""
 
-    version: Literal[1, 2, 3, 4] = 4
+    version: Literal[1, 2, 3, 4, 5] = 5
     """Of the format in which the run began."""
     recipe: str = "paper"
     """The named recipe that these settings started from."""
@@ -151,7 +152,7 @@ class Recipe(settings.Settings):
 
 def parse_recipe(stored: Mapping[str, Any], source: object) -> Recipe:
     """From all the settings of a run, which may be of an older format."""
-    if stored.get("version") in range(1, VERSION):
+    if stored.get("version") in (1, 2, 3):
         from tandem.migrations.follow_files import upgraded_settings
 
         stored = upgraded_settings(stored)

@@ -20,11 +20,11 @@ from tandem.follow.pictures.yolo import BoxedFrame, images_in, read_boxed
 from tandem.follow.policy import knows, nearest_shipped
 from tandem.follow.standard import USUAL_WIDTH, check_view, ideal_lens, task_for
 from tandem.follow.task.definition import Formation, Task
-from tandem.follow.tensorfile import VERSION
 from tandem.follow.training.recipes import (
     DEFAULT_RECIPE,
     OVER_TOPICS,
     RECIPES,
+    VERSION,
     Recipe,
     SightTraining,
     parse_recipe,
@@ -45,6 +45,7 @@ HELD_BACK_EVERY = 5
 LEAST_TO_HOLD_BACK = 10
 """With so many frames of the leader, every fifth is kept out of training, to score it by."""
 TEACHING_WIDTH, WIDE_FOV_DEG = 256, 60
+TRAINING_LIBRARIES = "torch", "pytorch_optimizer", "tensorboard"
 ROOM_PIXELS = 384
 """The longest side of a photograph that backs generated pictures."""
 
@@ -133,10 +134,10 @@ def _with_time_to_learn(recipe: Recipe, given: bool, source: object) -> Recipe:
 
 
 def _check_installed() -> None:
-    if missing := [name for name in ("torch", "tensorboard") if not importlib.util.find_spec(name)]:
+    if missing := [name for name in TRAINING_LIBRARIES if not importlib.util.find_spec(name)]:
         raise TandemError(
-            f"training needs PyTorch and TensorBoard, and '{missing[0]}' is missing; install them "
-            f"with `{extras.install_command('train')}`"
+            f"training needs PyTorch and a few other libraries, and '{missing[0]}' is missing; "
+            f"install them with `{extras.install_command('train')}`"
         )
 
 
@@ -211,7 +212,7 @@ def _standard(
 def starting_policy(recipe: Recipe) -> str | Path:
     """The one whose sight a run takes, unless it starts from nothing."""
     assert recipe.sight
-    if recipe.version < VERSION and recipe.sight.updates:
+    if recipe.version < 4 and recipe.sight.updates:
         from tandem.migrations.follow_files import grey_start
 
         return grey_start(recipe.start_from, nearest_shipped(recipe.task).stem)
@@ -233,7 +234,7 @@ def _filled_in(recipe: Recipe) -> tuple[Recipe, Photos]:
         folder = Path(recipe.leader_photos).expanduser()
         boxed, update["leader_class"] = read_boxed(folder, recipe.leader_class, recipe.task, lens)
     contents = [*rooms, *(part for frame in boxed for part in frame)]
-    if recipe.version == VERSION:  # older ones were taken of grey images
+    if recipe.version >= 4:  # older ones were taken of grey images
         update["photos_fingerprint"] = fingerprint(contents) if contents else None
     if recipe.sight:
         update["sight"] = _sight_settings(recipe, has_photos=bool(contents))

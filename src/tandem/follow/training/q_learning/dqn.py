@@ -12,6 +12,7 @@ from tandem.follow.control.dqn import units
 from tandem.follow.policy import Policy
 from tandem.follow.task.definition import Observation
 from tandem.follow.training.device import device_for, precision_on
+from tandem.follow.training.optimiser import soap
 from tandem.follow.training.q_learning.q_networks import (
     ControlNetwork,
     FrameNetwork,
@@ -20,7 +21,6 @@ from tandem.follow.training.q_learning.q_networks import (
 )
 from tandem.follow.training.q_learning.replay import Batch, Replay, ReplayState
 from tandem.follow.training.recipes import Recipe
-from tandem.follow.training.soap import Soap
 from tandem.util.cores import cores
 
 PROGRESS_SCALE = 20.0
@@ -50,7 +50,7 @@ class Learner:
         pairs = zip(self.target.parameters(), self.online.parameters(), strict=True)
         self._copied: list[torch.Tensor] = [kept for kept, own in pairs if own.requires_grad]
         self.optimiser = (
-            Soap(self.learned, recipe.learning_rate, recipe.soap)
+            soap(self.learned, recipe.learning_rate, recipe.soap)
             if recipe.optimiser == "soap"
             else torch.optim.Adam(self.learned, recipe.learning_rate, fused=True)
         )

@@ -15,8 +15,8 @@ from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
 from tandem.follow.perception.sight import USUAL_RADIUS, CompiledNetworks, Sight, proposals
 from tandem.follow.pictures.picture import Label, Picture
+from tandem.follow.training.optimiser import soap
 from tandem.follow.training.recipes import SightTraining
-from tandem.follow.training.soap import Soap
 from tandem.follow.training.torch_layers import TorchLayers
 
 SAME_ROBOT = np.array([0.45, 0.55, 0.35])
@@ -79,7 +79,7 @@ class SightLearner:
             self.networks.load(start)
         self.networks.to(device)
         self.learned = list(self.networks.parameters())
-        self.optimiser = Soap(self.learned, settings.learning_rate, settings.soap)
+        self.optimiser = soap(self.learned, settings.learning_rate, settings.soap)
         self.updates = 0
 
     def sight(self) -> Sight:
