@@ -11,6 +11,7 @@ from tandem.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+TANDEM = typer.main.get_command(app)
 
 
 def anchors(page):
@@ -29,7 +30,8 @@ def test_links(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_options(page):
     for line in re.findall(r"^ *tandem (.*)", page.read_text().replace("\\\n", ""), re.MULTILINE):
-        words, command = shlex.split(line, comments=True), typer.main.get_command(app)
+        words = shlex.split(line, comments=True)
+        command = TANDEM
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {name for one in command.params for name in one.opts}
