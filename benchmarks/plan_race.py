@@ -21,7 +21,7 @@ from tandem.plan.evaluation import Sample, evaluate
 from tandem.plan.load import load_problem
 from tandem.plan.solving import solve
 
-SECONDS = {"spread": 100, "foraging": 100, "firefighting": 40}
+SECONDS = {"spread": 80, "foraging": 80, "firefighting": 40}
 ENVIRONMENTS = {
     "spread": ("mpe2.simple_spread_v4:parallel_env", 25),
     "foraging": ("lbforaging:Foraging-8x8-2p-2f-v3", 50),
@@ -31,7 +31,7 @@ WIDE = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU}
 SETTINGS = {
     "spread": {"learning_rate": 3e-3, "gamma": 0.85, "gae_lambda": 0.5, "policy_kwargs": WIDE},
     "foraging": {"learning_rate": 3e-3, "gamma": 0.9, "ent_coef": 0.01, "policy_kwargs": WIDE},
-    "firefighting": {"learning_rate": 2e-3, "gamma": 1.0, "n_epochs": 2},
+    "firefighting": {"learning_rate": 1e-2, "gamma": 1.0, "n_epochs": 2},
 }
 USUAL = {"n_epochs": 4, "gae_lambda": 0.8, "ent_coef": 0.003}
 
@@ -176,13 +176,12 @@ def ppo_side(key):
     show(problem, "PPO", SECONDS[key], Sample.of(returns))
 
 
-def tandem_side(key, solver=None):
+def tandem_side(key):
     seconds = SECONDS[key] // 2
     problem, _, horizon = contestants(key)
-    solution = solve(problem, horizon, solver=solver, seconds=seconds, threads=1)
+    solution = solve(problem, horizon, seconds=seconds, threads=1)
     found = evaluate(problem, solution, episodes=EPISODES[key], seed=1, baselines=False)
     show(problem, solution.policy.solver, seconds, found.sample)
-    return solution
 
 
 def contestants(key):
@@ -196,12 +195,7 @@ def contestants(key):
 
 
 def show(problem, learner, seconds, sample):
-    row(
-        problem.name,
-        learner,
-        seconds,
-        f"{sample.mean:.3f} ± {sample.interval[1] - sample.mean:.3f}",
-    )
+    row(problem.name, learner, seconds, f"{sample.mean:.3f} ± {sample.margin:.3f}")
 
 
 def use_processor_time():
@@ -215,5 +209,3 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SETTINGS:
         ppo_side(name)
         tandem_side(name)
-        if name == "foraging":
-            tandem_side(name, "ppo")

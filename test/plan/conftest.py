@@ -43,6 +43,15 @@ R: open-right listen : left : * : * : 9
 
 
 @pytest.fixture
+def few_episodes(monkeypatch):
+    """For environments that are far smaller than the solvers expect."""
+    monkeypatch.setattr("tandem.plan.environment.wrapper.SURVEY_STEPS", 500)
+    monkeypatch.setattr("tandem.plan.environment.wrapper.RESETS", 64)
+    for module in "comparison", "simple_plans":
+        monkeypatch.setattr(f"tandem.plan.sampling.{module}.CHEAP", 500_000)
+
+
+@pytest.fixture
 def tiger_text():
     return TIGER
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -15,8 +17,12 @@ from tandem.plan.es import EsSettings
 from tandem.plan.evaluation import evaluate
 from tandem.plan.load import load_problem
 from tandem.plan.policy import Controller, read_policy, write_policy
+from tandem.plan.policy_graph import teams_of
+from tandem.plan.sampling.simple_plans import doing_nothing
 from tandem.plan.solving import fitting_solver, solve
 from tandem.plan.vdn.mlp import Mlp
+
+pytestmark = pytest.mark.usefixtures("few_episodes")
 
 
 class Signal(ParallelEnv):
@@ -109,9 +115,7 @@ def played(env, policy, episodes=20):
         ("vector", "ppo"),
     ],
 )
-def test_any_space_is_solved_stored_and_run(tmp_path, monkeypatch, space, solver):
-    monkeypatch.setattr("tandem.plan.environment.wrapper.SURVEY_STEPS", 500)
-    monkeypatch.setattr("tandem.plan.environment.wrapper.RESETS", 64)
+def test_any_space_is_solved_stored_and_run(tmp_path, space, solver):
     env = Signal(*SPACES[space])
     problem = Environment(env)
     assert fitting_solver(problem) == ("vdn" if space == "vector" else "learn")
@@ -125,13 +129,25 @@ def test_any_space_is_solved_stored_and_run(tmp_path, monkeypatch, space, solver
     policy = solve(problem, 2, solver=solver, target=1.99, repeatable=True, **options).policy
     write_policy(path := tmp_path / "policy.json", policy)
     assert (policy.solver, json.loads(path.read_text())["version"]) == (solver, 2)
-    assert evaluate(Environment(env), path, episodes=50, baselines=False).value > 1.94
-    assert played(env, read_policy(path)) > 1.94
+    least = 1.94 if solver == "ppo" else 2  # PPO draws its actions, so a few go wrong
+    assert evaluate(Environment(env), path, episodes=50, baselines=False).value >= least
+    assert played(env, read_policy(path)) >= least
+
+
+@pytest.mark.parametrize(
+    ("space", "solver", "earned"),
+    [("masked", "gradient", 2), ("nested", "vdn", 2), ("vector", "es", 1.175)],
+)
+def test_a_released_policy_of_version_2_acts_as_it_did(space, solver, earned):
+    path = Path(__file__).with_name("released") / f"{space}-{solver}.json"
+    env = Signal(*SPACES[space])
+    assert played(env, read_policy(path)) == pytest.approx(earned)
+    found = evaluate(env, path, episodes=100, baselines=False)
+    assert found.value == pytest.approx(earned, abs=0.3)
 
 
 @pytest.mark.parametrize("solver", ["gradient", "vdn", "ppo", "es"])
-def test_no_solver_takes_an_action_that_the_info_forbids(monkeypatch, solver):
-    monkeypatch.setattr("tandem.plan.environment.wrapper.RESETS", 64)
+def test_no_solver_takes_an_action_that_the_info_forbids(solver):
     env = Masked(Discrete(1), lambda *_: 0)
     policy = solve(Environment(env), 2, solver=solver, seconds=0.05).policy
     assert 0 <= played(env, policy) <= 2
@@ -230,7 +246,7 @@ class Congruential:
 )
 def test_copies_do_not_share_their_random_numbers(make):
     for problem in Environment(Coin(make(0))), load_problem(lambda: Coin(make(0))):
-        teams = solve(problem, 1, solver="es", seconds=1e-3).policy.arrays(problem)
+        teams = teams_of(doing_nothing(problem).graphs)
         returns = [problem.play(teams, 1, 1, 64, np.random.default_rng(seed)) for seed in (0, 1)]
         assert len(np.unique(returns)) == 128
 
@@ -250,6 +266,15 @@ def test_a_zero_sum_game_is_refused(total):
 def test_an_installed_environment_is_named_by_its_module():
     pytest.importorskip("lbforaging")
     problem = load_problem("lbforaging:Foraging-5x5-2p-1f-v3")
-    assert (fitting_solver(problem), len(problem.actions[0])) == ("vdn", 6)
+    assert (fitting_solver(problem), len(problem.actions[0])) == ("ppo", 6)  # its rewards are rare
     with pytest.raises(TandemError, match="did you mean"):
         load_problem("lbforaging:Foraging-5x5-2p-1f")
+
+
+def test_rare_rewards_without_ppo_go_to_vdn_with_a_hint(monkeypatch, caplog):
+    problem = Environment(Signal(*SPACES["vector"]))
+    assert not problem.rare_rewards
+    problem.rare_rewards = True
+    monkeypatch.setitem(sys.modules, "stable_baselines3", None)
+    assert fitting_solver(problem) == "vdn"
+    assert "[ppo]" in caplog.text

@@ -1,4 +1,7 @@
-"""Each compiled kernel beside a few lines of NumPy that say what it computes."""
+"""Each compiled function beside a few lines of NumPy that say what it computes.
+
+Subroutines run here as plain Python. The solvers' tests check them compiled.
+"""
 
 import itertools
 from math import prod
@@ -8,8 +11,8 @@ import numpy as np
 import pytest
 
 from tandem.plan.graph import layers
-from tandem.plan.graph.layers import UNSEEN, Layers, Occupancies, Prediction
-from tandem.plan.graph.sweeps import backward, forward, game, nodes, values
+from tandem.plan.graph.layers import UNSEEN, Layers, Occupancies, Outcomes
+from tandem.plan.graph.sweeps import backward, clustering, forward, game, nodes, values
 from tandem.plan.graph.sweeps.game import DecisionRules, Game, Payoffs
 from tandem.plan.learn.hmm import count_transitions
 from tandem.plan.policy_graph import PolicyGraph, teams_of
@@ -45,7 +48,7 @@ def case(request, random_model):
         future=future,
         rules=DecisionRules(action, successor),
         game=Game(entries, 0, len(state), width, future.ravel(), future_width),
-        prediction=Prediction.empty(model.tables),
+        outcomes=Outcomes.empty(model.tables),
         types=np.zeros(agents, np.int64),
     )
 
@@ -76,9 +79,7 @@ def plain_payoffs(case, agent):
 def filled(case, agent):
     """The compiled payoffs, on sheets that held other numbers, and their size."""
     payoffs = Payoffs(*(part + 7 for part in Payoffs.empty(case.tables, WIDEST)))
-    game.fill_payoffs(
-        case.tables, case.game, case.rules, agent, payoffs, case.prediction, case.types
-    )
+    game.fill_payoffs(case.tables, case.game, case.rules, agent, payoffs, case.outcomes, case.types)
     return payoffs, plain_payoffs(case, agent)[2].shape
 
 
@@ -94,14 +95,14 @@ def test_draw(case):
     assert rows.sample(np.arange(STATES), uniform).tolist() == plain.tolist()
 
 
-def test_pick():
+def test_random_index():
     assert {layers.random_index(3) for _ in range(200)} == {0, 1, 2}
 
 
 def test_play(case):
     graphs = [PolicyGraph(*own) for own in zip(*case.rules, strict=True)]
     uniform, returns, plain = case.rng.random((1, 5, 2)), np.zeros((1, 1)), 0
-    play(case.tables, teams_of(graphs), 0.9, uniform, returns)
+    play(case.tables, teams_of(graphs), 0.9, uniform, case.types, returns)
     state, node = np.searchsorted(case.model.start.cumsum(), uniform[0, 0, 0]), 0 * case.agents
     for step, (moving, seeing) in enumerate([*uniform[0, 1:], (0, 0)]):
         joint = tuple(case.rules.action[case.agents, node])
@@ -113,15 +114,17 @@ def test_play(case):
     assert returns[0, 0] == pytest.approx(plain)
 
 
-def test_split_and_predict(case):
+def test_decode_and_predict(case):
     entries, _, limit, width, *_ = case.game
     end = layers.decode_joint_type(entries.joint_type, 0, limit, width, case.types)
     assert end == (entries.joint_type == entries.joint_type[0]).sum()
     assert tuple(case.types) == np.unravel_index(entries.joint_type[0], width)
-    count = layers.predict(case.tables.transition, STATES, entries, 0, end, case.prediction)
-    plain = case.occupancy[*case.types] @ case.T.reshape(-1, STATES, STATES)[1]
-    assert case.prediction.probability == pytest.approx(plain)
-    assert sorted(case.prediction.state[:count]) == np.flatnonzero(plain).tolist()
+    count = layers.predict(case.tables, 0, entries, 0, end, case.outcomes)
+    state, observed, probability = (part[:count] for part in case.outcomes[:3])
+    plain = np.array([own for _, own, _ in outcomes(case, tuple(case.types), (0,) * len(width))])
+    assert count == np.count_nonzero(plain)
+    assert probability == pytest.approx(plain[observed, state])
+    assert not case.outcomes.arriving.any()
 
 
 def test_fill_payoffs(case):
@@ -145,21 +148,6 @@ def test_best_response(case):
     assert (case.rules.action[0, : len(q)] == best[1]).all()
     agreed = case.rules.successor[0, : size[0], : size[2]] == future[best].argmax(axis=2)
     assert agreed[mass[best] > 0].all()
-
-
-def test_score_joint_nodes(case):
-    entries, _, limit, width, *_ = case.game
-    span = 0, layers.decode_joint_type(entries.joint_type, 0, limit, width, case.types)
-    probabilities = [
-        probability
-        for _, probability, _ in outcomes(case, tuple(case.types), tuple(0 * case.agents))
-    ]
-    for observed, probability in [(-1, sum(probabilities)), (1, probabilities[1])]:
-        plain, out = probability @ case.future.reshape(STATES, -1), np.ones(WIDEST**3)
-        best = game.score_joint_nodes(
-            case.tables, case.game, span, 0, observed, case.prediction, out
-        )
-        assert (best, out[: len(plain)]) == (plain.argmax(), pytest.approx(plain))
 
 
 def test_value_nodes(case):
@@ -205,7 +193,7 @@ def test_copy_rule(case):
         assert (own[0, 3] == source[0, 1]).all()
 
 
-def test_inherit(case):
+def test_initial_rules(case):
     action, child = (
         case.rules.action,
         np.where(case.rules.successor == 1, UNSEEN, case.rules.successor),
@@ -234,7 +222,7 @@ def test_back_up(case):
 
 
 @pytest.mark.parametrize("floor", [0.0, 0.05])
-def test_thin(case, floor):
+def test_sparsify(case, floor):
     dense, out = case.occupancy.flatten(), Occupancies.empty(2 + case.occupancy.size)
     light = dense * (dense < floor)
     crossings = np.diff((0.3 * floor + light.cumsum()) // floor, prepend=0) if floor else 0
@@ -253,7 +241,7 @@ def test_thin(case, floor):
 
 
 def test_act_greedily(case):
-    (entries, begin, end, width, *_), counts = case.game, case.model.action_counts
+    width, counts = case.game.width, case.model.action_counts
     gains = np.tensordot(case.occupancy, case.R, (-1, -1))  # [*types, *actions]
     plain = np.zeros_like(case.rules.action)
     for agent in case.agents:
@@ -266,14 +254,12 @@ def test_act_greedily(case):
             beside[types[agent]] += gains[*types, *joint[:agent], :, *joint[agent + 1 :]]
         plain[agent, : width[agent]] = beside.argmax(axis=1)
     action = np.zeros_like(plain)
-    forward.act_greedily(
-        case.tables, entries, begin, end, width, case.model.reward, action, case.types
-    )
+    forward.act_greedily(case.tables, case.game[:4], case.model.reward, action, case.types)
     assert (action == plain).all()
 
 
 def test_advance(case):
-    entries, begin, end, width, _, next_width = case.game
+    *_, width, _, next_width = case.game
     work, salt = forward.ForwardBuffers.empty(case.tables, WIDEST), forward.GOLDEN_RATIO_HASH
     work.target[:] = case.rules.successor
     dense, sketch = np.zeros((*next_width, STATES)), np.zeros_like(work.sketch)
@@ -291,10 +277,8 @@ def test_advance(case):
                     bins,
                     probability,
                 )
-    for given in (salt, 0):
-        forward.advance(
-            case.tables, entries, begin, end, width, case.rules, next_width, given, work
-        )
+    forward.sketch_beliefs(case.tables, case.game[:4], case.rules.action, salt, work)
+    forward.advance(case.tables, case.game[:4], case.rules, next_width, work)
     assert work.dense[: dense.size] == pytest.approx(dense.ravel())
     assert work.sketch == pytest.approx(sketch)
 
@@ -313,12 +297,14 @@ def test_cluster(wanted):
     while len(founders) < min(wanted, 7):
         founders.append((mass * apart[founders].min(axis=0)).argmax())
     child, node_of = np.zeros_like(target), np.zeros((1, 8), np.int32)
-    assert forward.cluster(sketch, target, 0, 4, wanted, child, node_of) == len(founders)
+    assert clustering.cluster(sketch[0], target[0], 4, wanted, child[0], node_of[0]) == len(
+        founders
+    )
     assert child.ravel().tolist() == [*apart[founders].argmin(axis=0), UNSEEN]
     assert (node_of[0, : len(founders)].tolist(), sketch.any()) == (goal[founders].tolist(), False)
 
 
-def test_count_moves():
+def test_count_transitions():
     rng = np.random.default_rng(0)
     probabilities, sequence = rng.random((4, 3, 3)), rng.integers(4, size=(2, 5))
     plain, out = np.zeros_like(probabilities), np.zeros_like(probabilities)

@@ -164,3 +164,11 @@ def test_the_last_line_sets_a_policy_beside_the_baselines(plan):
     assert result["beats_baselines"]
     result = plan("solve search --size 20x20 --horizon 2 --seconds 0.2 --out p.json")
     assert result["verdict"].startswith("The solver found nothing better than")
+
+
+def test_a_patrol_names_the_posts_that_it_leaves_out(plan):
+    Path("hall.txt").write_text("?12?" + "." * 120 + "?")
+    options = "--solver gradient --seconds 0.1 --repeatable --episodes 10 --out p.json"
+    result = plan(f"solve patrol --map hall.txt --horizon inf {options}")
+    assert result["unvisited"] == ["c124r0"]
+    assert "left out     c124r0" in result["text"]

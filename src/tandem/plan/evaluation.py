@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -40,6 +40,9 @@ PROOF_TOLERANCE = 1e-7  # a gap of this share of the value is rounding
 
 PolicyFunction = Callable[..., object]
 """From some of `observation`, `agent`, `step` and `memory`, by name, to one robot's action."""
+Policy = TeamPolicy | PolicyFunction
+Play = Callable[[int, np.random.Generator], Floats]
+"""Samples the returns of so many episodes."""
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,25 @@ class Sample:
         return cls(float(returns.mean()), float(returns.std(ddof=1)), len(returns))
 
     @property
+    def margin(self) -> float:
+        """Half the width of `interval`."""
+        return float(stdtrit(self.episodes - 1, 0.975)) * self.deviation / self.episodes**0.5
+
+    @property
     def interval(self) -> tuple[float, float]:
         """Holds the true mean 95 times in 100."""
-        margin = float(stdtrit(self.episodes - 1, 0.975)) * self.deviation / self.episodes**0.5
-        return self.mean - margin, self.mean + margin
+        return self.mean - self.margin, self.mean + self.margin
 
 
 class Baseline(NamedTuple):
     description: str
     value: float
     margin: float  # half the width of its 95% interval, or 0 if it is exact
+
+    def lead_over(self, other: "Baseline") -> float:
+        """How much more this earns, or 0 if sampling or rounding could explain the difference."""
+        noise = math.hypot(self.margin, other.margin) + PROOF_TOLERANCE * abs(self.value)
+        return lead if abs(lead := self.value - other.value) > noise else 0.0
 
 
 class Baselines(NamedTuple):
@@ -94,7 +106,7 @@ class Evaluation:
     @property
     def margin(self) -> float:
         """Half the width of the value's 95% interval, or 0 if it is exact."""
-        return self.sample.interval[1] - self.value if self.exact is None else 0.0
+        return self.sample.margin if self.exact is None else 0.0
 
     @property
     def gap(self) -> float | None:
@@ -109,9 +121,7 @@ class Evaluation:
         return self.gap <= PROOF_TOLERANCE * abs(self.exact)
 
     def lead_over(self, other: Baseline) -> float:
-        """How much more this earns, or 0 if sampling or rounding could explain the difference."""
-        noise = math.hypot(self.margin, other.margin) + PROOF_TOLERANCE * abs(self.value)
-        return lead if abs(lead := self.value - other.value) > noise else 0.0
+        return Baseline("", self.value, self.margin).lead_over(other)
 
 
 def evaluate(
@@ -142,24 +152,21 @@ def evaluate(
         if horizon == "own" and discount is None and bound is None and not transfer:
             bound = policy.upper_bound if policy.policy.fingerprint == problem.fingerprint else None
         policy = policy.policy
-    score = partial(_evaluate, problem, episodes=episodes, seed=seed, seconds=seconds, bound=bound)
-    if not isinstance(policy, Path | str):
-        return score(policy, *_horizon_and_discount(problem, policy, horizon, discount), baselines)
-    if code := UserCode.named(str(policy)):
-        function = code.load()
-        with code.blamed():
-            return score(
-                function, *_horizon_and_discount(problem, function, horizon, discount), baselines
-            )
-    team = read_policy(policy)
-    try:
-        steps, discount = _horizon_and_discount(
-            problem, team, horizon, team.discount if discount is None else discount
-        )
-        team.check(problem, steps, transfer)
-        return score(team, steps, discount, baselines)
-    except TandemError as error:
-        raise TandemError(f"{policy}: {error}") from error
+    from_file = isinstance(policy, Path | str)
+    with _opened(policy) as policy:
+        if from_file and isinstance(policy, TeamPolicy) and discount is None:
+            discount = policy.discount
+        steps, discount = _horizon_and_discount(problem, policy, horizon, discount)
+        if from_file and isinstance(policy, TeamPolicy):
+            policy.check(problem, steps, transfer)
+        if bound is None:
+            with suppress(limits.TooLargeError):
+                bound = upper_bound(problem.tabulate(), steps, discount)
+        scorer = Scorer(problem, steps, discount, seed)
+        share = 1 - len(Baselines._fields) * BASELINE_SHARE if baselines else 1
+        found = scorer.score(policy, episodes, seconds and share * seconds)
+        beside = scorer.baselines(found, seconds) if baselines else None
+    return replace(found, upper_bound=bound, baselines=beside)
 
 
 def exact_value(
@@ -193,27 +200,21 @@ def _horizon_and_discount(
     return horizon, checked_discount(problem, horizon, discount)
 
 
-def _evaluate(
-    problem: Problem,
-    policy: TeamPolicy | PolicyFunction,
-    horizon: int | None,
-    discount: float,
-    baselines: bool,
-    *,
-    episodes: int | None,
-    seed: int,
-    seconds: float | None,
-    bound: float | None,
-) -> Evaluation:
-    scorer = Scorer(problem, horizon, discount, seed)
-    if bound is None:
-        with suppress(limits.TooLargeError):
-            bound = upper_bound(problem.tabulate(), horizon, discount)
-    share = 1 - len(Baselines._fields) * BASELINE_SHARE if baselines else 1
-    found = scorer.score(policy, episodes, seconds and share * seconds)
-    return replace(
-        found, upper_bound=bound, baselines=scorer.baselines(found, seconds) if baselines else None
-    )
+@contextmanager
+def _opened(policy: Policy | Path | str) -> Iterator[Policy]:
+    """The policy itself. A fault within the block is put down to its file, if it has one."""
+    if not isinstance(policy, Path | str):
+        yield policy
+    elif code := UserCode.named(str(policy)):
+        function = code.load()
+        with code.blamed():
+            yield function
+    else:
+        team = read_policy(policy)
+        try:
+            yield team
+        except TandemError as error:
+            raise TandemError(f"{policy}: {error}") from error
 
 
 class Scorer:
@@ -226,27 +227,13 @@ class Scorer:
         self._seed = seed
         self.steps = steps_that_matter(horizon, discount, UNSAMPLED_TAIL)
 
-    def score(
-        self, policy: TeamPolicy | PolicyFunction, episodes: int | None, seconds: float | None
-    ) -> Evaluation:
+    def score(self, policy: Policy, episodes: int | None, seconds: float | None) -> Evaluation:
         problem = self._problem
         began = time.monotonic()
-        exact = why_sampled = None
-        if not isinstance(policy, TeamPolicy):
-            why_sampled = "the policy is a function"
-            play = self._play_actor(rollouts.FunctionActor(problem, policy))
-        elif policy.has_networks:
-            why_sampled = "the policy is a network"
-            self._check_networks(policy)
-            play = self._play_actor(rollouts.network_actor(policy.agents))
-        else:
-            teams = policy.arrays(problem)
-            play = partial(returns, problem, teams, self.steps, self._discount)
-            try:
-                exact = self._exact(policy, seconds)
-            except limits.TooLargeError as error:
-                why_sampled = str(error)
-                require_complete(problem, teams, self.steps)
+        play = self._play(policy)
+        exact, why_sampled = self._exact(policy, seconds)
+        if exact is None and isinstance(policy, TeamPolicy) and not policy.has_networks:
+            require_complete(problem, policy.arrays(problem), self.steps)
         if episodes:
             sample = self._sample(play, episodes, None)
         else:
@@ -259,23 +246,18 @@ class Scorer:
 
     def baselines(self, beside: Evaluation, seconds: float | None) -> Baselines:
         problem = self._problem
-        episodes = int(
-            max(BASELINE_SHARE * beside.sample.episodes, min(beside.sample.episodes, 1000))
-        )
+        most = beside.sample.episodes
+        episodes = max(int(BASELINE_SHARE * most), min(most, 1000))
         seconds = BASELINE_SHARE * (seconds or SAMPLING_SECONDS)
         random = None
         with suppress(limits.TooLargeError):
-            sample = self._sample(
-                self._play_actor(rollouts.random_actor(problem)), episodes, seconds
-            )
-            random = Baseline("acting at random", sample.mean, sample.interval[1] - sample.mean)
+            play = self._play_actor(rollouts.random_actor(problem))
+            sample = self._sample(play, episodes, seconds)
+            random = Baseline("acting at random", sample.mean, sample.margin)
         nothing = self.simple(doing_nothing(problem), episodes, seconds)
         plan = best_simple_plan(problem, self._horizon, self._discount, self._seed)
-        simple = (
-            nothing
-            if plan.description == nothing.description
-            else self.simple(plan, episodes, seconds)
-        )
+        same = plan.description == nothing.description
+        simple = nothing if same else self.simple(plan, episodes, seconds)
         return Baselines(nothing, random, max(simple, nothing, key=lambda one: one.value))
 
     def simple(self, plan: SimplePlan, episodes: int, seconds: float | None) -> Baseline:
@@ -286,37 +268,40 @@ class Scorer:
         self, description: str, policy: TeamPolicy, episodes: int, seconds: float | None
     ) -> Baseline:
         """Exactly if that can be done, and only else by sampling."""
+        exact, _ = self._exact(policy, seconds)
+        if exact is not None:
+            return Baseline(description, exact, 0.0)
+        sample = self._sample(self._play(policy), episodes, seconds)
+        return Baseline(description, sample.mean, sample.margin)
+
+    def _exact(self, policy: Policy, seconds: float | None) -> tuple[float | None, str | None]:
+        """The exact value, or else why there is none."""
+        if not isinstance(policy, TeamPolicy):
+            return None, "the policy is a function"
         if policy.has_networks:
-            play = self._play_actor(rollouts.network_actor(policy.agents))
-        else:
-            with suppress(limits.TooLargeError):
-                return Baseline(description, self._exact(policy, seconds), 0.0)
-            teams = policy.arrays(self._problem)
-            play = partial(returns, self._problem, teams, self.steps, self._discount)
-        sample = self._sample(play, episodes, seconds)
-        return Baseline(description, sample.mean, sample.interval[1] - sample.mean)
-
-    def _exact(self, policy: TeamPolicy, seconds: float | None) -> float:
-        model = self._problem.tabulate()
+            return None, "the policy is a network"
         allowed = max(MIN_EXACT_SECONDS, seconds or math.inf)
-        return exact_value(model, policy, self._horizon, self._discount, allowed)
+        try:
+            model = self._problem.tabulate()
+            return exact_value(model, policy, self._horizon, self._discount, allowed), None
+        except limits.TooLargeError as error:
+            return None, str(error)
 
-    def _check_networks(self, policy: TeamPolicy) -> None:
-        policy.check(self._problem, self._horizon, transfer=True)
-        if [own.variables for own in policy.agents] != rollouts.stepper(self._problem).variables:
-            raise TandemError(
-                f"the networks read other observations than {self._problem.name} gives"
-            )
+    def _play(self, policy: Policy) -> Play:
+        problem = self._problem
+        if not isinstance(policy, TeamPolicy):
+            return self._play_actor(rollouts.FunctionActor(problem, policy))
+        if not policy.has_networks:
+            return partial(returns, problem, policy.arrays(problem), self.steps, self._discount)
+        policy.check(problem, self._horizon, transfer=True)
+        if [own.variables for own in policy.agents] != rollouts.stepper(problem).variables:
+            raise TandemError(f"the networks read other observations than {problem.name} gives")
+        return self._play_actor(rollouts.network_actor(policy.agents))
 
-    def _play_actor(self, actor: rollouts.Actor) -> Callable[[int, np.random.Generator], Floats]:
+    def _play_actor(self, actor: rollouts.Actor) -> Play:
         return partial(rollouts.actor_returns, self._problem, actor, self.steps, self._discount)
 
-    def _sample(
-        self,
-        play: Callable[[int, np.random.Generator], Floats],
-        episodes: int,
-        seconds: float | None,
-    ) -> Sample:
+    def _sample(self, play: Play, episodes: int, seconds: float | None) -> Sample:
         """In ever larger batches, for as long as the next one should end within `seconds`."""
         rng = np.random.default_rng(self._seed)
         if seconds is None:

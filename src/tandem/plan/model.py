@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import prod
 from typing import Literal, TypeVar
 
@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 
 from tandem.errors import TandemError
 from tandem.plan import limits
-from tandem.plan.problem import Floats, Ints, Names, Teams
+from tandem.plan.problem import Floats, Ints, Names, Teams, one_hot_inputs
 from tandem.plan.simulation import Episodes
 from tandem.plan.tabular.building import StateSpace
 from tandem.plan.tabular.tables import Tables, play
@@ -147,19 +147,19 @@ class Model:
 
     def inputs(self, agent: int) -> Floats:
         """One input for each observation. At the start all are 0, unless only one can be seen."""
-        count = self.observation_counts[agent]
-        limits.require_at_most(count * count, limits.MAX_ENTRIES, "network inputs")
+        inputs = one_hot_inputs(self.observation_counts[agent])
         start_rows = np.flatnonzero(np.tile(self.start > 0, len(self.reward)))
         observed = self.observation[np.unique(self.tables.observation_row[start_rows])]
         seen = np.unique(self.tables.seen[observed.nonzero()[1], agent])
-        one_hot = np.eye(count)
-        return np.vstack([one_hot[seen] if len(seen) == 1 else np.zeros(count), one_hot])
+        inputs[0, seen] = len(seen) == 1
+        return inputs
 
     def play(
         self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
     ) -> Floats:
         returns = np.zeros((len(teams.action), episodes))
-        play(self.tables, teams, discount, rng.random((episodes, horizon, 2)), returns)
+        uniform = rng.random((episodes, horizon, 2))
+        play(self.tables, teams, float(discount), uniform, teams.start.copy(), returns)
         return returns
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
@@ -207,12 +207,8 @@ class Model:
         chosen = np.unravel_index(joint_action, self.action_counts)
         taken = " ".join(names[i] for names, i in zip(self.actions, chosen, strict=True))
         where = f" for actions '{taken}' and state '{self.states[state]}'"
-        raise RowSumError(
-            f"the {table} probabilities{where if table != 'start' else ''} "
-            f"sum to {sums[row]:.8g}; they must sum to 1",
-            table,
-            row,
-        )
+        fault = f"the {table} probabilities{where * (table != 'start')} sum to {sums[row]:.8g}"
+        raise RowSumError(f"{fault}; they must sum to 1", table, row)
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -224,6 +220,17 @@ def check_names(names: Sequence[str]) -> None:
             raise TandemError(f"the name '{name}' is given {count} times; names must differ")
         if not re.fullmatch(r'[^\s:#*"]+', name):
             raise TandemError(f"'{name}' cannot be a name; use letters, digits, '-' and '_'")
+
+
+def certain(outcomes: Ints, width: int) -> csr_array:
+    """A table of distributions, each of which is sure of one of `outcomes`."""
+    rows = len(outcomes)
+    return csr_array((np.ones(rows), outcomes, np.arange(rows + 1)), shape=(rows, width))
+
+
+def independent(factors: Floats) -> Floats:
+    """The joint distributions, [row, joint outcome], of `factors[factor, row, outcome]`."""
+    return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), factors)
 
 
 def _rounded(numbers: Floats) -> bytes:

@@ -69,9 +69,7 @@ class AgentPolicy(_Record):
         edges = [self.first or {}, self.otherwise or {}, *(node.next for node in self.nodes)]
         highest = max([self.start, *(max(own.values(), default=0) for own in edges)])
         if highest >= len(self.nodes):
-            raise ValueError(
-                f"there is no node {highest}; the {len(self.nodes)} nodes count from 0"
-            )
+            raise ValueError(f"there is no node {highest}; the {len(self.nodes)} count from 0")
         return self
 
     def depth(self) -> int | None:
@@ -112,9 +110,8 @@ class Controller:
         self._action: str | None = None
         self.node = policy.start
         if policy.network and policy.variables:
-            self._runner = NetworkRunner(
-                policy.network, policy.variables, 1, np.random.default_rng(seed)
-            )
+            rng = np.random.default_rng(seed)
+            self._runner = NetworkRunner(policy.network, policy.variables, 1, rng)
             if policy.variables.names:  # such a problem shows nothing before the first action
                 self._action = policy.network.actions[self._runner.act(np.array([[UNSEEN]]))[0]]
             elif first is not None:
@@ -128,9 +125,7 @@ class Controller:
     @property
     def action(self) -> str:
         if self._action is None:
-            raise TandemError(
-                "this policy observes before it acts; give Controller that as `first`"
-            )
+            raise TandemError("this policy observes before it acts; give Controller a `first`")
         return self._action
 
     def observe(self, observation: object, action_mask: object = None) -> str:

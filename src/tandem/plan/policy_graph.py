@@ -37,7 +37,7 @@ class PolicyGraph(NamedTuple):
         for step, (action, successor) in enumerate(zip(actions, successors, strict=True)):
             chosen.append(action[used])
             edges = successor[used]
-            count = count + len(used)
+            count += len(used)
             if step == len(actions) - 1:
                 following.append(np.indices(edges.shape)[0] + count - len(used))
             else:
@@ -112,9 +112,8 @@ def merge_compatible(graph: PolicyGraph) -> tuple[PolicyGraph, Ints]:
     for node, edges in kept.items():
         successor[node, list(edges)] = list(edges.values())
     representative = np.array(replacement)
-    return PolicyGraph(graph.action, successor[representative]).renamed(
-        representative
-    ), representative
+    merged = PolicyGraph(graph.action, successor[representative])
+    return merged.renamed(representative), representative
 
 
 def merge_equivalent(graph: PolicyGraph) -> PolicyGraph:
@@ -149,12 +148,10 @@ def agent_policy(
         successor = np.where(taken, successor, MISSING)
     merged, representative = merge_compatible(PolicyGraph(graph.action, successor))
 
-    firsts = [] if first_observations is None else merged.successor[0].tolist()
-    start = (
-        int(representative[0])
-        if first_observations is None
-        else firsts[first_observations.argmax()]
-    )
+    start, firsts = int(representative[0]), []
+    if first_observations is not None:
+        firsts = merged.successor[0].tolist()
+        start = firsts[first_observations.argmax()]
     order = merged.reached(start, *firsts)
     place = {node: index for index, node in enumerate(order)}
 
@@ -169,13 +166,9 @@ def agent_policy(
     otherwise = None
     if edge_visits is not None and any(len(node.next) < len(observations) for node in nodes):
         # An observation that was not expected leads where it most often does, or to the start.
-        edges_by_observation = zip(representative[graph.successor.T], edge_visits.T, strict=False)
-        otherwise = edges(
-            [
-                int(np.bincount(to, used).argmax()) if used.any() else start
-                for to, used in edges_by_observation
-            ]
-        )
+        targets = zip(representative[graph.successor.T], edge_visits.T, strict=False)
+        usual = [np.bincount(to, used).argmax() if used.any() else start for to, used in targets]
+        otherwise = edges([*map(int, usual)])
     first = {name: node for name, node in edges(firsts).items() if node}
     return AgentPolicy(start=0, nodes=nodes, first=first or None, otherwise=otherwise)
 
@@ -190,14 +183,7 @@ def team_policy(
     first_observations: Sequence[Floats] | None = None,
 ) -> TeamPolicy:
     """`edge_visits` and `first_observations` are each agent's, as for `agent_policy`."""
-    agents = [
-        agent_policy(
-            graph,
-            problem.actions[agent],
-            problem.observations[agent],
-            edge_visits[agent] if edge_visits else None,
-            first_observations[agent] if first_observations else None,
-        )
-        for agent, graph in enumerate(graphs)
-    ]
+    parts = [graphs, problem.actions, problem.observations]
+    unknown = [None] * len(graphs)
+    agents = list(map(agent_policy, *parts, edge_visits or unknown, first_observations or unknown))
     return TeamPolicy.made_for(problem, solver, horizon, discount, agents)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tandem.plan.model import Model
 
 Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Names = tuple[str, ...]
@@ -32,6 +33,11 @@ class Teams(NamedTuple):
     successor: Ints  # [agent, node, observation]; without memory, one node's row stands for all
     action: Ints  # [team, agent, node]
     first: Ints = np.zeros((0, 0), np.int64)  # [agent, observation]: the start, after a first one
+
+    def following(self, agent: Ints, node: Ints, observation: Ints) -> Ints:
+        _, rows, observations = self.successor.shape
+        row = agent * rows + (node if rows > 1 else 0)
+        return self.successor.take(row * observations + observation)
 
 
 @runtime_checkable
@@ -68,6 +74,12 @@ class Problem(Protocol):
         """The problem's tables, or else a `TooLargeError`."""
 
 
+def one_hot_inputs(observations: int) -> Floats:
+    """`Problem.inputs` with an input for each observation, all of which are 0 at the start."""
+    limits.require_at_most(observations**2, limits.MAX_ENTRIES, "network inputs")
+    return np.eye(1 + observations, observations, -1)
+
+
 def checked_discount(problem: Problem, horizon: int | None, discount: float | None) -> float:
     """Check a horizon, where None is infinite, and a discount, which is else the problem's own."""
     discount = problem.discount if discount is None else discount
@@ -82,6 +94,6 @@ def checked_discount(problem: Problem, horizon: int | None, discount: float | No
     return float(discount)
 
 
-def steps_that_matter(horizon: int | None, discount: float, share: float) -> int:
+def steps_that_matter(horizon: int | None, discount: float, share: float = IGNORED_TAIL) -> int:
     """The horizon, or for an infinite one the step after which `share` of the weight is left."""
     return horizon or max(2, math.ceil(math.log(share) / math.log(max(discount, 1e-9))))

@@ -1,9 +1,11 @@
 """Problems that can be stepped, and policies played on them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from tandem.plan.neural.variables import Variables
@@ -41,7 +43,7 @@ class Observed(NamedTuple):
     given: list[dict] | None = None  # for each episode, an environment's own observations
 
     def random_actions(
-        self, variables: Sequence[Variables], actions: Sequence[Names], rng: np.random.Generator
+        self, variables: Sequence[Variables], actions: Sequence[Names], rng: Generator
     ) -> Ints:
         """[agent, episode], uniform over those that are allowed."""
         chosen = rng.integers([[len(own)] for own in actions], size=self.live.shape)
@@ -56,7 +58,7 @@ class Observed(NamedTuple):
 class Simulator(Protocol):
     """A `Problem` that can be stepped."""
 
-    def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
+    def begin(self, episodes: int, rng: Generator) -> Episodes:
         """The same `rng` gives the same random events, whatever is done."""
 
 
@@ -94,6 +96,11 @@ class TeamStep(NamedTuple):
     reward: NDArray[np.floating]  # [part, episode]
 
 
+def standard_error(samples: Floats) -> float:
+    """Of their mean."""
+    return float(samples.std()) / math.sqrt(len(samples))
+
+
 def simulator(problem: Problem) -> Simulator:
     """The problem itself, or else its tables."""
     return problem if isinstance(problem, Simulator) else problem.tabulate()
@@ -113,12 +120,7 @@ def operations(problem: Problem, episodes: int, steps: int) -> float:
 
 
 def returns(
-    problem: Problem,
-    teams: Teams,
-    horizon: int,
-    discount: float,
-    episodes: int,
-    rng: np.random.Generator,
+    problem: Problem, teams: Teams, horizon: int, discount: float, episodes: int, rng: Generator
 ) -> Floats:
     """`problem.play` in batches, which bounds the memory and lets Ctrl-C through."""
     batch = max(1, DRAWS_AT_ONCE // (horizon * len(problem.actions)))
@@ -127,12 +129,11 @@ def returns(
 
 
 def team_steps(
-    problem: Problem, teams: Teams, team: int, episodes: int, rng: np.random.Generator
+    problem: Problem, teams: Teams, team: int, episodes: int, rng: Generator
 ) -> Iterator[TeamStep]:
     """One batch of episodes under one of `teams`, for as long as it is read."""
     step, first = simulator(problem).begin(episodes, rng)
-    agents, rows, observations = teams.successor.shape
-    agent = np.arange(agents)[:, None]
+    agent = np.arange(len(teams.start))[:, None]
     node = teams.start[:, None].repeat(episodes, axis=1)
     if first is not None and teams.first.size:
         node = teams.first[agent, first]
@@ -140,17 +141,11 @@ def team_steps(
         action = teams.action[team].take(agent * teams.action.shape[2] + node)
         observation, reward = step(action)
         yield TeamStep(node, action, observation, reward)
-        edge = (agent * rows + (node if rows > 1 else 0)) * observations + observation.clip(0)
-        node = teams.successor.take(edge)
+        node = teams.following(agent, node, observation.clip(0))
 
 
 def play_by_steps(
-    problem: Problem,
-    teams: Teams,
-    horizon: int,
-    discount: float,
-    episodes: int,
-    rng: np.random.Generator,
+    problem: Problem, teams: Teams, horizon: int, discount: float, episodes: int, rng: Generator
 ) -> Floats:
     """`Problem.play` for a `Simulator`."""
     weights = (discount ** np.arange(horizon)).tolist()

@@ -1,13 +1,16 @@
 """The one way in to all the solvers."""
 
-import math
+import importlib.util
+import logging
 import time
 from dataclasses import replace
 
 from tandem.errors import TandemError, suggest
-from tandem.plan import es, gradient, graph, learn, vdn
+from tandem.plan import es, graph
 from tandem.plan.environment import Environment
-from tandem.plan.evaluation import PROOF_TOLERANCE, Scorer
+from tandem.plan.evaluation import Scorer
+from tandem.plan.gradient import solver as gradient
+from tandem.plan.learn import solver as learn
 from tandem.plan.limits import TooLargeError
 from tandem.plan.load import ProblemSource, load_problem
 from tandem.plan.policy import TeamPolicy
@@ -16,10 +19,13 @@ from tandem.plan.problem import Problem, checked_discount
 from tandem.plan.progress import AT_TARGET, OPTIMAL, Budget, Report, Solution
 from tandem.plan.sampling.simple_plans import SimplePlan, best_simple_plan
 from tandem.plan.simulation import Capabilities, Simulator, operations, simulator
+from tandem.plan.vdn import solver as vdn
+from tandem.util import extras
 
 SOLVERS = ("graph", "gradient", "learn", "vdn", "ppo", "es")
-CHECKING_SHARE = 0.05  # of the time, at most, for each of the two
-CHECKING_OPERATIONS = 2_500_000  # for sampling the result, and as many for the best simple plan
+# The result is compared with the best simple plan. Each of the two is sampled for at most:
+CHECKING_SHARE = 0.05  # of the time
+CHECKING_OPERATIONS = 2_500_000
 
 
 def solve(
@@ -56,9 +62,7 @@ def solve(
     if es_settings and chosen != "es":
         raise TandemError(f"the settings of es do not apply to {chosen}; ask for that solver")
     if memory is not None and chosen not in ("vdn", "ppo"):
-        raise TandemError(
-            f"memory is a setting of vdn and ppo, not of {chosen}; ask for one of those"
-        )
+        raise TandemError(f"memory is a setting of vdn and ppo, not of {chosen}; ask for one")
     if chosen == "es":
         return es.search(problem, horizon, discount, budget, es_settings)
 
@@ -82,7 +86,7 @@ def fitting_solver(problem: Problem) -> str:
     if isinstance(problem, Environment):
         if problem.listed and learn.fits(problem):
             return "learn"
-        return "gradient" if problem.discrete else "vdn"
+        return "gradient" if problem.discrete else _network_solver(problem)
     try:
         problem.tabulate()
     except TooLargeError:
@@ -90,6 +94,19 @@ def fitting_solver(problem: Problem) -> str:
             return "es"
         return "learn" if Capabilities.of(problem).slow and learn.fits(problem) else "gradient"
     return "graph"
+
+
+def _network_solver(problem: Environment) -> str:
+    """Q-learning gets more from each step where most steps pay, and PPO where few do."""
+    if not problem.rare_rewards:
+        return "vdn"
+    if importlib.util.find_spec("stable_baselines3"):
+        return "ppo"
+    logging.getLogger(__name__).warning(
+        f"{problem.name} seldom pays, and ppo learns such problems faster than vdn. "
+        f"To get it, run `{extras.install_command('ppo')}`"
+    )
+    return "vdn"
 
 
 def _search(
@@ -109,9 +126,7 @@ def _search(
         try:
             from tandem.plan.ppo import solver as ppo
         except ImportError as error:
-            raise TandemError(
-                f"ppo needs `pip install '.[ppo]'` in Tandem's folder: {error}"
-            ) from error
+            raise extras.missing(error.name, "ppo") from error
         return ppo.search(problem, horizon, discount, budget, memory)
     if isinstance(problem, Environment) and not all(own.finite for own in problem.variables):
         raise TandemError(
@@ -130,9 +145,7 @@ def _no_worse_than(
     episodes = int(min(max(CHECKING_OPERATIONS / each, 4), 10_000))
     seconds = None if budget.repeatable else budget.seconds and CHECKING_SHARE * budget.seconds
     found = scorer.quickly("the result", solution.policy, episodes, seconds)
-    baseline = scorer.simple(simple, episodes, seconds)
-    noise = math.hypot(found.margin, baseline.margin) + PROOF_TOLERANCE * abs(found.value)
-    if found.value + noise >= baseline.value:
+    if found.lead_over(scorer.simple(simple, episodes, seconds)) >= 0:
         return solution
     policy = team_policy(problem, "simple", horizon, discount, simple.graphs)
     return replace(solution, policy=policy)

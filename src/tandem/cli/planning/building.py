@@ -53,11 +53,8 @@ def building(
     save_picture(floor_picture(site.floor, site.places, starts, routes), resolved.picture)
 
     places = {name: [point.real, point.imag] for name, point in site.places.items()}
-    lines = (
-        []
-        if chosen.places
-        else ["places:", *(f"  {n}: {json.dumps(at)}" for n, at in places.items())]
-    )
+    found = [f"  {name}: {json.dumps(at)}" for name, at in places.items()]
+    lines = [] if chosen.places else ["places:", *found]
     lines += [
         f"{robot} takes {', '.join(tour) or 'no place of its own'}" for robot, tour in tours.items()
     ]

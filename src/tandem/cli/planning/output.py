@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING
 from tandem.cli.output import show
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from tandem.plan.evaluation import Baseline, Evaluation
     from tandem.plan.policy import TeamPolicy
     from tandem.plan.problem import Problem
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 
 BASELINE_LABELS = {"nothing": "do nothing", "random": "at random", "simple": "simple plan"}
 NEAR_OPTIMAL = 0.02
-MAX_DRAWN_GRAPHS = 200
 
 
 @contextmanager
@@ -48,11 +45,7 @@ def progress_bar(solver: str, seconds: float | None) -> Iterator[Report]:
 
 
 def show_value(
-    problem: Problem,
-    found: Evaluation,
-    details: dict[str, object],
-    as_json: bool,
-    solution: Solution | None,
+    problem: Problem, found: Evaluation, details: dict, as_json: bool, solution: Solution | None
 ) -> None:
     sample = found.sample
     low, high = sample.interval
@@ -71,6 +64,11 @@ def show_value(
         margin = f" ± {own.margin:.2g}" if own.margin else ""
         what = "" if key == "random" else f" ({own.description})"
         lines.append(f"{BASELINE_LABELS[key]:13}{own.value:.6g}{margin}{what}")
+    if unvisited := details.get("unvisited"):
+        lines.append(
+            f"left out     {', '.join(unvisited)}: no plan was found in which going there pays. "
+            "More robots, or a --discount nearer to 1, may change that"
+        )
     lines.append(verdict := _verdict(found, found.baselines.best, solution))
     result = {
         "value": found.value,
@@ -113,9 +111,7 @@ def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None) -> s
             return f"{beats}. Whether a better one exists is not known. {longer} to look for one."
         if found.gap <= NEAR_OPTIMAL * abs(found.value):
             return f"{beats}, and is within {NEAR_OPTIMAL:.0%} of the best possible. {look}"
-        return (
-            f"{beats}, and the best possible at most {found.gap:.4g} more. {longer} to narrow that."
-        )
+        return f"{beats}. The best possible earns at most {found.gap:.4g} more. {longer}."
     subject = "The solver found nothing" if solution else "This policy is no"
     worse = f", which earns {-lead:.4g} more" if lead < 0 else ""
     advice = ", or check that the horizon is long enough to earn a reward" if solution else ""
@@ -123,45 +119,17 @@ def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None) -> s
 
 
 def drawings(folder: Path | None, problem: Problem, solved: bool) -> list[Path]:
-    """The files that `draw` writes."""
-    from tandem.plan.grids import GridProblem
-    from tandem.plan.grids.task_problem import TaskProblem
+    if not folder:
+        return []
+    from tandem.plan import pictures
 
-    names = ["value.png"] * solved + ["arrows.png"] * isinstance(problem, GridProblem)
-    names += ["routes.png"] * isinstance(problem, TaskProblem)
-    names += [f"graph-{robot + 1}.png" for robot in range(len(problem.actions))[:MAX_DRAWN_GRAPHS]]
-    return [folder / name for name in [*names, "episode.png"]] if folder else []
+    return pictures.paths(folder, problem, solved)
 
 
 def draw(
-    folder: Path,
-    problem: Problem,
-    policy: TeamPolicy,
-    found: Evaluation,
-    seed: int,
-    solution: Solution | None,
+    folder: Path, problem: Problem, result: Solution | TeamPolicy, found: Evaluation, seed: int
 ) -> None:
     from tandem.plan import pictures
-    from tandem.plan.grids import GridProblem
-    from tandem.plan.grids.task_problem import TaskProblem
 
-    def figures() -> Iterator[Figure]:
-        if solution:
-            yield pictures.value_figure(solution, found)
-        if isinstance(problem, GridProblem):
-            yield pictures.arrows_figure(problem, policy, found.horizon or pictures.MAX_STEPS)
-        if isinstance(problem, TaskProblem):
-            yield pictures.routes_figure(problem, policy, found.horizon, seed)
-        for robot, own in enumerate(policy.agents[:MAX_DRAWN_GRAPHS]):
-            yield pictures.graph_figure(
-                own, robot, problem.actions[robot], problem.observations[robot]
-            )
-        yield pictures.episode_figure(problem, policy, found.horizon, seed)
-
-    paths = drawings(folder, problem, bool(solution))
-    if policy.has_networks:  # it has no graph, so only the search can be drawn
-        paths = paths[: bool(solution)]
     with redirect_stdout(sys.stderr):
-        for path, figure in zip(paths, figures(), strict=False):
-            pictures.save(path, figure)
-    print(f"Drew {len(paths)} pictures in {folder}.", file=sys.stderr)
+        print(f"Drew {pictures.draw(folder, problem, result, found, seed)} pictures in {folder}.")

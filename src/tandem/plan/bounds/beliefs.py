@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, identity, vstack
 
 from tandem.plan.model import Model
 from tandem.plan.problem import Flags, Floats, Ints
+from tandem.plan.tabular.tables import acting
 
 MAX_CHOICES = 1_500_000  # beliefs times joint actions
 MAX_OUTCOMES = 6_000_000  # worked through in all
@@ -38,9 +39,8 @@ class BeliefGraph(NamedTuple):
         probability[start] = 2
         # What following a belief takes, for each state that it holds possible.
         observations = np.diff(model.observation.indptr).mean()
-        operations = (
-            np.diff(model.transition.indptr).reshape(actions, states).sum(axis=0) * observations
-        )
+        moves = np.diff(model.transition.indptr).reshape(actions, states).sum(axis=0)
+        operations = moves * observations
         inner = np.zeros(0, np.int64)
         found = []
         outcomes = 0.0
@@ -59,16 +59,10 @@ class BeliefGraph(NamedTuple):
             kept = np.flatnonzero(row < len(waiting) * actions)
             origin = waiting[row[kept] // actions]
             following = numbering.number(after[kept])
-            found.append(
-                (
-                    origin * actions + row[kept] % actions,
-                    following,
-                    observed[kept],
-                    likelihood[kept],
-                )
-            )
+            choice = origin * actions + row[kept] % actions
+            found.append((choice, following, observed[kept], likelihood[kept]))
             inner = np.append(inner, waiting)
-            outcomes = outcomes + after.nnz
+            outcomes += after.nnz
             reach = probability[origin] * likelihood[kept]
             probability = np.zeros(len(numbering))
             np.maximum.at(probability, following, reach)
@@ -78,9 +72,8 @@ class BeliefGraph(NamedTuple):
         order = row.argsort(kind="stable")
         beliefs = numbering.rows()
         first = np.searchsorted(row[order], np.arange(len(numbering) * actions + 1))
-        edges = csr_array(
-            (likelihood[order], following[order], first), shape=(len(first) - 1, len(numbering))
-        )
+        shape = len(numbering) * actions, len(numbering)
+        edges = csr_array((likelihood[order], following[order], first), shape)
         reward = np.ascontiguousarray(beliefs @ model.reward.T)
         is_inner = np.isin(range(len(numbering)), inner)
         return cls(beliefs, int(start), reward, edges, observed[order], is_inner, int(outcomes))
@@ -92,26 +85,16 @@ def _updates(model: Model, beliefs: csr_array) -> tuple[Ints, Ints, Floats, csr_
     """
     actions, states = model.reward.shape
     tables = model.tables
-    held = beliefs.tocoo()
-    action = np.arange(actions)[:, None]
-    places = (
-        (held.row.astype(np.int64) * actions + action).ravel(),
-        (action * states + held.col).ravel(),
-    )
-    shape = beliefs.shape[0] * actions, actions * states
-    moved = (
-        csr_array((np.tile(held.data, actions), places), shape=shape) @ model.transition
-    ).tocoo()
+    belief, action = np.divmod(np.arange(beliefs.shape[0] * actions), actions)
+    moved = (acting(beliefs[belief], action, actions) @ model.transition).tocoo()
     rows = tables.observation_row[moved.row % actions * states + moved.col]
     origin, observed, probability = tables.observation.entries(rows)
-    keys, edge = np.unique(
-        moved.row[origin].astype(np.int64) * len(tables.seen) + observed, return_inverse=True
-    )
+    keys = moved.row[origin].astype(np.int64) * len(tables.seen) + observed
+    keys, edge = np.unique(keys, return_inverse=True)
     mass = moved.data[origin] * probability
     likelihood = np.bincount(edge, mass).astype(float)
-    after = csr_array(
-        (mass / likelihood[edge].clip(1e-300), (edge, moved.col[origin])), shape=(len(keys), states)
-    )
+    posterior = mass / likelihood[edge].clip(1e-300)
+    after = csr_array((posterior, (edge, moved.col[origin])), shape=(len(keys), states))
     return keys // len(tables.seen), keys % len(tables.seen), likelihood, after
 
 
@@ -135,9 +118,8 @@ class _Beliefs(dict[complex, int]):
     def number(self, beliefs: csr_array) -> Ints:
         keys, first, which = self._distinct(beliefs)
         new = [index for index in first.argsort() if keys[index] not in self]
-        self.update(
-            zip([keys[index] for index in new], range(len(self), len(self) + len(new)), strict=True)
-        )
+        for index in new:
+            self[keys[index]] = len(self)
         self._rows.append(beliefs[first[new]])
         return np.array([self[key] for key in keys], np.int64)[which]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.plan.compiled import int64, kernel
+from tandem.plan.compiled import kernel, subroutine
 from tandem.plan.problem import Flags, Floats, Ints
 from tandem.plan.tabular.tables import Indices, Rows
 
@@ -98,32 +98,29 @@ def branch_and_bound(
     work = 0
     stages.types[0, 0, last + 1] = belief
     level = -1
-    stage = 0
-    agent = 0
-    own = 0
+    stage = agent = own = 0
     bound = np.inf
     descend = True
     while True:
         if descend:  # a new level, whose options are all still open
             level += 1
-            stack.choice[level, 0] = stage
-            stack.choice[level, 1] = agent
-            stack.choice[level, 2] = own
+            stack.choice[level, 0], stack.choice[level, 1], stack.choice[level, 2] = (
+                stage,
+                agent,
+                own,
+            )
             if agent == 0 and own == 0:
-                relax(lookahead, stages, stack, level, int64(FREE))
+                relax(lookahead, stages, stack, level, FREE)
             for action in range(lookahead.action_count[agent]):
                 fixed = first // lookahead.action_stride[agent] % lookahead.action_count[agent]
                 value = -np.inf
                 if stage or first == FREE or action == fixed:
                     value = relax(lookahead, stages, stack, level, action)
                 stack.option[level, action] = value if value < bound else bound
-                work += (
-                    10 + stages.size[stage, last + 1] * (agent < last) + stages.size[stage, last]
-                )
+                entries = stages.size[stage, last + 1] if agent < last else 0
+                work += 10 + entries + stages.size[stage, last]
 
-        stage = stack.choice[level, 0]
-        agent = stack.choice[level, 1]
-        own = stack.choice[level, 2]
+        stage, agent, own = stack.choice[level, 0], stack.choice[level, 1], stack.choice[level, 2]
         chosen = 0
         for action in range(lookahead.action_count[agent]):
             chosen = action if stack.option[level, action] > stack.option[level, chosen] else chosen
@@ -132,39 +129,37 @@ def branch_and_bound(
         stack.option[level, chosen] = -np.inf
         if bound <= best or work > budget or stop[0]:
             best = bound if bound > best else best
-            level = level - 1
+            level -= 1
             if level < 0:
                 return best, work
             continue
 
         relax(lookahead, stages, stack, level, chosen)
         stages.action[stage, agent, own] = chosen
-        own = own + 1
+        own += 1
         descend = True
         if own == stages.size[stage, agent]:
-            agent = agent + 1
+            agent += 1
             own = 0
         if stage == len(lookahead.table) - 1:
             descend = agent < last  # the last agent's best response is in the bound already
         elif agent > last:
             entries = expand(lookahead, stages, stage, stack.scratch)
             descend = entries > 0
-            stage = stage + 1
+            stage += 1
             agent = 0
-            work = work + 30 * abs(entries)
+            work += 30 * abs(entries)
         best = best if descend else bound
 
 
-@kernel
+@subroutine
 def relax(lookahead: Lookahead, stages: Stages, stack: Stack, level: int, action: int) -> float:
     """The bound once this level's type takes `action`, with its table left in the next level.
 
     The last agent goes by its own type. The other types that have no action yet may go by the joint
     type. With `FREE`, this level's own table is made, for a stage at which nothing is chosen.
     """
-    stage = stack.choice[level, 0]
-    agent = stack.choice[level, 1]
-    own = stack.choice[level, 2]
+    stage, agent, own = stack.choice[level, 0], stack.choice[level, 1], stack.choice[level, 2]
     last = len(lookahead.action_count) - 1
     table = np.uint64(lookahead.table[stage])
     partial = stack.partial
@@ -182,10 +177,8 @@ def relax(lookahead: Lookahead, stages: Stages, stack: Stack, level: int, action
         stride = lookahead.action_stride[agent]
         chosen = 0
         for other in range(agent):
-            chosen += (
-                lookahead.action_stride[other]
-                * stages.action[stage, other, stages.types[stage, entry, other]]
-            )
+            taken = stages.action[stage, other, stages.types[stage, entry, other]]
+            chosen += lookahead.action_stride[other] * taken
         for reply in range(actions):
             before = after = -np.inf
             for rest in range(reply, stride * lookahead.action_count[agent], actions):
@@ -193,9 +186,8 @@ def relax(lookahead: Lookahead, stages: Stages, stack: Stack, level: int, action
                 before = value if value > before else before
                 after = value if value > after and 0 <= rest - action * stride < stride else after
             change = before if action == FREE else after - before
-            partial[out, stages.types[stage, entry, last] * actions + reply] += (
-                stages.weight[stage, entry] * change
-            )
+            place = stages.types[stage, entry, last] * actions + reply
+            partial[out, place] += stages.weight[stage, entry] * change
     total = stages.earned[stage]
     for own_type in range(types):
         most = -np.inf
@@ -206,109 +198,100 @@ def relax(lookahead: Lookahead, stages: Stages, stack: Stack, level: int, action
     return total
 
 
-@kernel
+@subroutine
 def expand(lookahead: Lookahead, stages: Stages, stage: int, scratch: Floats) -> int:
     """Make the next stage's game, and return how many entries it had before equivalent types were
     merged: 0 if every history has ended, and less if it does not fit. Heavier types come first.
     """
     agents = len(lookahead.action_count)
     edges = lookahead.edges
-    types = stages.types
-    weight = stages.weight
-    after = stage + 1
-    count = 0
+    types, weight = stages.types[stage], stages.weight[stage]
+    next_types, next_weight = stages.types[stage + 1], stages.weight[stage + 1]
+    made = 0
     earned = stages.earned[stage]
     for entry in range(stages.size[stage, agents]):
-        belief = types[stage, entry, agents]
+        belief = types[entry, agents]
         joint_action = 0
         for agent in range(agents):
-            joint_action += (
-                lookahead.action_stride[agent]
-                * stages.action[stage, agent, types[stage, entry, agent]]
-            )
+            taken = stages.action[stage, agent, types[entry, agent]]
+            joint_action += lookahead.action_stride[agent] * taken
         row = belief * len(lookahead.announced) + joint_action
         announced = lookahead.announced[joint_action] and stage >= lookahead.announced_from
         if announced or edges.first[row] == edges.first[row + 1]:
-            earned += (
-                weight[stage, entry] * lookahead.q[lookahead.table[stage], belief, joint_action]
-            )
+            earned += weight[entry] * lookahead.q[lookahead.table[stage], belief, joint_action]
             continue
-        earned += weight[stage, entry] * lookahead.reward[belief, joint_action]
+        earned += weight[entry] * lookahead.reward[belief, joint_action]
         for edge in range(edges.first[row], edges.first[row + 1]):
-            if count == MAX_ENTRIES:
-                return -count
-            for agent in range(agents):
-                types[after, count, agent] = (
-                    types[stage, entry, agent] * lookahead.observations
-                    + lookahead.seen[edge, agent]
-                )
-            types[after, count, agents] = edges.column[edge]
-            weight[after, count] = (
-                weight[stage, entry] * lookahead.discount * edges.probability[edge]
-            )
-            count += weight[after, count] > 0
-    stages.earned[after] = earned
-    made = count
-
-    # Two types are equivalent if they hold one distribution over the belief and the others' types.
-    # Rows of `scratch`: a type's weight, two moments of a hash of those, and its new number.
-    for agent in range(agents if count else 0):
-        type_count = stages.size[stage, agent] * lookahead.observations
-        numbered = 0
-        for own_type in range(type_count):
-            scratch[0, own_type] = 0.0
-            scratch[1, own_type] = 0.0
-            scratch[2, own_type] = 0.0
-            scratch[3, own_type] = -1.0
-        for entry in range(count):
-            digest = 1
-            own_type = types[after, entry, agent]
-            for other in range(agents + 1):
-                digest = (digest + types[after, entry, other] * (other != agent)) * HASH_FACTOR
-                digest ^= digest >> 29
-            hashed = digest * HASH_FACTOR / 2.0**63
-            scratch[0, own_type] += weight[after, entry]
-            scratch[1, own_type] += weight[after, entry] * hashed
-            scratch[2, own_type] += weight[after, entry] * hashed * hashed
-        while True:
-            representative = 0
-            heaviest = 0.0
-            total = 0.0
-            for own_type in range(type_count):
-                if scratch[3, own_type] < 0 and scratch[0, own_type] > heaviest:
-                    representative = own_type
-                    heaviest = scratch[0, own_type]
-            if heaviest == 0:
-                break
-            if numbered == MAX_TYPES:
+            if made == MAX_ENTRIES:
                 return -made
-            mean, square = (
-                scratch[1, representative] / heaviest,
-                scratch[2, representative] / heaviest,
-            )
-            for own_type in range(type_count):
-                mass = scratch[0, own_type]
-                apart = abs(scratch[1, own_type] - mean * mass) + abs(
-                    scratch[2, own_type] - square * mass
-                )
-                if scratch[3, own_type] < 0 and (
-                    own_type == representative or apart < SAME_TYPE * mass
-                ):
-                    total = total + mass
-                    scratch[0, own_type] = 0.0
-            # Equivalent types' entries are in proportion, so the representative's stand for all.
-            scratch[0, representative] = total / heaviest
-            scratch[3, representative] = numbered
-            numbered = numbered + 1
-        kept = 0
-        for entry in range(count):
-            own_type = types[after, entry, agent]
-            for other in range(agents + 1):
-                types[after, kept, other] = types[after, entry, other]
-            types[after, kept, agent] = scratch[3, own_type]
-            weight[after, kept] = weight[after, entry] * scratch[0, own_type]
-            kept += scratch[3, own_type] >= 0
-        count = kept
-        stages.size[after, agent] = numbered
-    stages.size[after, agents] = count
+            for agent in range(agents):
+                seen = lookahead.seen[edge, agent]
+                next_types[made, agent] = types[entry, agent] * lookahead.observations + seen
+            next_types[made, agents] = edges.column[edge]
+            next_weight[made] = weight[entry] * lookahead.discount * edges.probability[edge]
+            made += next_weight[made] > 0
+    stages.earned[stage + 1] = earned
+
+    count = made
+    for agent in range(agents if made else 0):
+        histories = stages.size[stage, agent] * lookahead.observations
+        merged, count = merge_types(next_types, next_weight, count, agent, histories, scratch)
+        if merged > MAX_TYPES:
+            return -made
+        stages.size[stage + 1, agent] = merged
+    stages.size[stage + 1, agents] = count
     return made
+
+
+@subroutine
+def merge_types(
+    types: Ints, weight: Floats, entries: int, agent: int, count: int, scratch: Floats
+) -> tuple[int, int]:
+    """Merge `agent`'s equivalent types, of `count`. Returns how many types and entries are left.
+
+    Two are equivalent if they hold one distribution over the belief and the others' types. That is
+    told by the first two moments of a hash of those.
+    """
+    mass, first_moment, second_moment, number = scratch[0], scratch[1], scratch[2], scratch[3]
+    for own in range(count):
+        mass[own] = first_moment[own] = second_moment[own] = 0.0
+        number[own] = -1.0
+    for entry in range(entries):
+        digest = 1
+        for other in range(types.shape[1]):
+            digest = (digest + types[entry, other] * (other != agent)) * HASH_FACTOR
+            digest ^= digest >> 29
+        hashed = digest * HASH_FACTOR / 2.0**63
+        own = types[entry, agent]
+        mass[own] += weight[entry]
+        first_moment[own] += weight[entry] * hashed
+        second_moment[own] += weight[entry] * hashed * hashed
+    merged = 0
+    while merged <= MAX_TYPES:
+        kept = 0
+        heaviest = total = 0.0
+        for own in range(count):
+            if number[own] < 0 and mass[own] > heaviest:
+                kept, heaviest = own, mass[own]
+        if heaviest == 0:
+            break
+        mean, square = first_moment[kept] / heaviest, second_moment[kept] / heaviest
+        for own in range(count):
+            apart = abs(first_moment[own] - mean * mass[own])
+            apart += abs(second_moment[own] - square * mass[own])
+            if number[own] < 0 and (own == kept or apart < SAME_TYPE * mass[own]):
+                total += mass[own]
+                mass[own] = 0.0
+        # Equivalent types' entries are in proportion, so the kept one's, scaled up, stand for all.
+        mass[kept] = total / heaviest
+        number[kept] = merged
+        merged += 1
+    left = 0
+    for entry in range(entries):
+        own = types[entry, agent]
+        for other in range(types.shape[1]):
+            types[left, other] = types[entry, other]
+        types[left, agent] = number[own]
+        weight[left] = weight[entry] * mass[own]
+        left += number[own] >= 0
+    return merged, left

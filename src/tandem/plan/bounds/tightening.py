@@ -4,6 +4,7 @@ A team that shares its observations every few steps earns at least as much as on
 Each pass of value iteration bounds such a team, and the next pass lets it share less often.
 """
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -98,12 +99,10 @@ class UpperBound:
                 return
             if horizon:
                 tables = (left - np.arange(min(depth, left))) % kept
-                self._step(
-                    graph, lookahead._replace(table=tables), horizon - left, budget, left - 1
-                )
             else:
                 tables = np.array([left] + [left - 1] * (depth - 1)) % 2
-                self._step(graph, lookahead._replace(table=tables), None, budget, left - 1)
+            step = horizon - left if horizon else None
+            self._step(graph, lookahead._replace(table=tables), step, budget, left - 1)
             q = lookahead.q[tables[0]]
             gap = self.bound - self._achieved()
             if not horizon:
@@ -126,12 +125,10 @@ class UpperBound:
     ) -> None:
         """Fill the first stage's table: share observations at once, and then search for better."""
         states = len(self._model.start)
-        count, actions = graph.reward.shape
+        actions = graph.reward.shape[1]
         q = lookahead.q[lookahead.table[0]]
         later = lookahead.q[before % len(lookahead.q)]
-        q[:] = graph.reward + self._discount * (graph.edges @ later.max(axis=1)).reshape(
-            count, actions
-        )
+        q[:] = graph.reward + self._discount * (graph.edges @ later.max(axis=1)).reshape(q.shape)
         # At the frontier, the state is revealed.
         from_states = self._model.transition @ later[:states].max(axis=1)
         from_states = (self._model.reward + self._discount * from_states.reshape(actions, states)).T
@@ -191,15 +188,9 @@ class UpperBound:
         possible[graph.start] |= step is None
         actions = graph.reward.shape[1]
         if possible.sum() * actions <= FEW_CHOICES:
-            return [
-                (int(belief), action)
-                for belief in np.flatnonzero(possible)
-                for action in range(actions)
-            ]
-        return [
-            (int(belief), FREE)
-            for belief in np.flatnonzero(possible[: max(len(layer), graph.start + 1)])
-        ]
+            return list(itertools.product(np.flatnonzero(possible).tolist(), range(actions)))
+        first_beliefs = possible[: max(len(layer), graph.start + 1)]
+        return [(belief, FREE) for belief in np.flatnonzero(first_beliefs).tolist()]
 
     def _extrapolate(
         self, graph: BeliefGraph, q: Floats, left: int, increases: deque[Floats]

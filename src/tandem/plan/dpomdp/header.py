@@ -73,26 +73,18 @@ class Header:
             raise TandemError(
                 f"found {len(rows)} lines of {kind}s; give one for each of {self.agents} agents"
             )
-        return [
-            Vocabulary(
-                f"{kind} of agent {agent}", _names(row, f"{kind}s", limits.MAX_JOINT_CHOICES)
-            )
-            for agent, (_, row) in enumerate(rows, start=1)
-        ]
+        names = [_names(row, f"{kind}s", limits.MAX_JOINT_CHOICES) for _, row in rows]
+        return [Vocabulary(f"{kind} of agent {agent}", own) for agent, own in enumerate(names, 1)]
 
     def _start(self, statement: Statement) -> Floats:
         words = statement.words()
         count = len(self.states.names)
         chosen = np.zeros(count, dtype=bool)
-        lone = words[0] if len(words) == 1 else None
+        lone = words[0] if len(words) == 1 else ""
         if statement.keyword in SUBSET_STARTS:
             chosen[[self.states.index(word) for word in words]] = True
             chosen ^= statement.keyword == "start exclude"
-        elif (
-            lone
-            and lone.lower() == "uniform"
-            and (statement.below or lone not in self.states.names)
-        ):
+        elif lone.lower() == "uniform" and (statement.below or lone not in self.states.names):
             chosen[:] = True
         elif lone and (count > 1 or lone in ("0", *self.states.names)):
             chosen[self.states.index(lone)] = True

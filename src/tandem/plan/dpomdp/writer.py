@@ -25,9 +25,8 @@ def write_model(path: Path | str, model: Model) -> None:
 
 
 def _signature(body: bytes) -> bytes:
-    return b"# Exported by Tandem, which replaces it only while its CRC is %08x.\n" % zlib.crc32(
-        body
-    )
+    crc = zlib.crc32(body)
+    return b"# Exported by Tandem, which replaces it only while its CRC is %08x.\n" % crc
 
 
 def _unedited_export(path: Path) -> bool:

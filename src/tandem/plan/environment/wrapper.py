@@ -19,7 +19,7 @@ from tandem.plan.environment.copies import Copy, copies_of
 from tandem.plan.environment.spaces import listed_actions, observation_variables
 from tandem.plan.model import Model
 from tandem.plan.neural.variables import MASK_KEY, OTHER, Variables, flatten, name_of
-from tandem.plan.problem import Flags, Floats, Ints, Names, Teams
+from tandem.plan.problem import Flags, Floats, Ints, Names, one_hot_inputs
 from tandem.plan.simulation import ENDED, Episodes, Observed, play_by_steps
 
 RESETS = 1000  # that show which first observations there are
@@ -30,6 +30,7 @@ MAX_LISTED = 256  # of any other space's observations, the commonest
 SURVEY_STEPS = 10_000  # of random play, which find them
 SURVEY_HORIZON = 100
 RARE = 0.002  # the list is taken as complete if no larger share of observations may be missing
+RARE_REWARDS = 0.05  # the share of steps that pay other than the usual amount
 PAYING_STEPS = 50  # after which rewards that have always cancelled are taken for a zero-sum game
 OPPOSED = -0.8  # the correlation between two agents' returns that is warned of
 
@@ -63,6 +64,8 @@ class Environment:
             self._copies = copies_of(first, make and (lambda: as_parallel(make(), name)))
             self._read_spaces(first)
         self.actions = tuple(tuple(map(str, range(len(own)))) for own in self.env_actions)
+        self.rare_rewards = False
+        """Whether nearly every step of random play pays the same, as when rewards are sparse."""
         self._trial()
         self.batch = len(self._copies)
 
@@ -101,9 +104,7 @@ class Environment:
         ]
 
     def inputs(self, agent: int) -> Floats:
-        count = len(self.observations[agent])
-        limits.require_at_most(count * count, limits.MAX_ENTRIES, "network inputs")
-        return np.eye(1 + count)[:, 1:]
+        return one_hot_inputs(len(self.observations[agent]))
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
         observes_first = self.first_observations is not None
@@ -116,10 +117,7 @@ class Environment:
 
         return Episodes(step, self._indices(observed).clip(0) if observes_first else None)
 
-    def play(
-        self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
-    ) -> Floats:
-        return play_by_steps(self, teams, horizon, discount, episodes, rng)
+    play = play_by_steps
 
     def tabulate(self) -> Model:
         raise limits.TooLargeError(f"{self.name} is a simulator, and has no tables")
@@ -155,9 +153,8 @@ class Environment:
             rewards = []
             for one, joint in zip(self._playing, actions.T.tolist(), strict=True):
                 chosen = map(list.__getitem__, self.env_actions, joint)
-                rewards.append(
-                    one.step(dict(zip(self.agents, chosen, strict=True))) if one.live else {}
-                )
+                by_agent = dict(zip(self.agents, chosen, strict=True))
+                rewards.append(one.step(by_agent) if one.live else {})
             return self._observed(), rewards
 
     def _observed(self) -> Observed:
@@ -167,9 +164,7 @@ class Environment:
             own = np.zeros((len(on), len(variables.sizes)))
             if rows := [_row(one, agent, variables) for one in self._playing if agent in one.live]:
                 try:
-                    own[on] = variables.checked(
-                        np.array(rows, float).reshape(len(rows), own.shape[1])
-                    )
+                    own[on] = variables.checked(np.array(rows, float).reshape(own[on].shape))
                 except (TandemError, ValueError, TypeError) as error:
                     fault = f"the observation {rows[0]!r:.80}, which does not fit its space"
                     fault = str(error) if isinstance(error, TandemError) else fault
@@ -179,16 +174,13 @@ class Environment:
 
     def _indices(self, observed: Observed) -> Ints:
         """[agent, episode], in `observations`."""
-        if self.discrete:
-            indices = np.array(observed.values, np.int64)[..., 0]
-        else:
-            indices = np.array(
-                [
-                    [listed.get(row, len(listed)) for row in map(tuple, values.tolist())]
-                    for listed, values in zip(self._listing[0], observed.values, strict=True)
-                ]
-            )
-        return np.where(observed.live, indices, ENDED)
+        indices = [
+            values[:, 0].astype(np.int64)
+            if self.discrete
+            else [listed.get(row, len(listed)) for row in map(tuple, values.tolist())]
+            for listed, values in zip(self._listing[0], observed.values, strict=True)
+        ]
+        return np.where(observed.live, np.array(indices), ENDED)
 
     def allowed(self, actions: Ints, observed: Observed) -> Ints:
         """A graph's action that the mask forbids becomes the first that it allows."""
@@ -212,12 +204,10 @@ class Environment:
                 self.env_actions.append(listed_actions(env.action_space(agent)))
                 kind = "observation"
                 space = env.observation_space(agent)
-                masked = (
-                    MASK_KEY in getattr(space, "keys", tuple)() or _mask(sample, agent) is not None
-                )
-                self.variables.append(
-                    observation_variables(space, masked * len(self.env_actions[-1]))
-                )
+                masked = MASK_KEY in getattr(space, "keys", tuple)()
+                masked |= _mask(sample, agent) is not None
+                mask = len(self.env_actions[-1]) if masked else 0
+                self.variables.append(observation_variables(space, mask))
             except limits.TooLargeError as error:
                 raise limits.TooLargeError(f"{agent} in {self.name}: {error}") from error
             except TandemError as error:
@@ -261,7 +251,10 @@ class Environment:
             self._copies = self._copies[:1]
             episodes = 1
         runs = [self._random_episodes(episodes, rng) for _ in range(2 * TRIAL_COPIES // episodes)]
-        returns = np.vstack([own for _, own in runs])
+        rewards = np.concatenate([own for _, own in runs])
+        paid = rewards[~np.isnan(rewards)]
+        self.rare_rewards = bool(paid.size and np.mean(paid != np.median(paid)) < RARE_REWARDS)
+        returns = np.nansum(rewards, axis=1)
         varying = returns[:, np.ptp(returns, axis=0) > 0]
         if varying.shape[1] < 2:
             return
@@ -276,23 +269,24 @@ class Environment:
     def _random_episodes(
         self, episodes: int, rng: np.random.Generator, alike: bool = False
     ) -> tuple[list[bytes], Floats]:
-        """A record of each episode, and the returns, [episode, agent]. With `alike`, every episode
-        draws the same actions.
+        """A record of each episode, and its rewards, [episode, step, agent]. They are NaN after
+        its end. With `alike`, every episode draws the same actions.
         """
         observed = self.reset(episodes, rng)
         action_rng = np.random.default_rng(0) if alike else rng
-        returns = np.zeros((episodes, len(self.agents)))
+        paid = np.zeros((episodes, TRIAL_STEPS, len(self.agents)))
         record = [*observed.values]
-        for _ in range(TRIAL_STEPS):
+        for step in range(TRIAL_STEPS):
             actions = observed.random_actions(self.variables, self.actions, action_rng)
-            actions = (
-                self.allowed(actions[:, :1].repeat(episodes, 1), observed) if alike else actions
-            )
+            if alike:
+                actions = self.allowed(actions[:, :1].repeat(episodes, 1), observed)
+            ended = ~observed.live.any(axis=0)
             observed, rewards = self._step(actions)
             with self._running():
-                returns += [[float(own.get(agent, 0)) for agent in self.agents] for own in rewards]
+                paid[:, step] = [[own.get(agent, 0) for agent in self.agents] for own in rewards]
+            paid[ended, step] = np.nan
             record += observed.values
-        return [row.tobytes() for row in np.hstack([*record, returns])], returns
+        return [row.tobytes() for row in np.hstack([*record, np.nansum(paid, axis=1)])], paid
 
     def _zero_sum(self) -> TandemError:
         return TandemError(
@@ -309,9 +303,8 @@ class Environment:
         except TandemError:
             raise
         except Exception as error:
-            raise TandemError(
-                f"{self.name} does not work as a ParallelEnv: {type(error).__name__}: {error}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            raise TandemError(f"{self.name} does not work as a ParallelEnv: {cause}") from error
 
 
 def _mask(one: Copy, agent: Hashable) -> object:

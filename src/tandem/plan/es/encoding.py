@@ -1,6 +1,7 @@
 """A chromosome as a team policy: one network for each robot and action (section III.A)."""
 
 import numpy as np
+from numpy.random import SeedSequence
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
@@ -36,11 +37,10 @@ class Chromosomes:
         self._problem = problem
         self._counts = [len(actions) for actions in problem.actions]
         sizes = (np.array(widths) + 2) * hidden + 1
-        limits.require_at_most(
-            int(sizes @ self._counts), limits.MAX_WEIGHTS, "weights in a chromosome"
-        )
+
         self.network_sizes = sizes.repeat(self._counts)
         self._ends = (sizes * self._counts).cumsum()
+        limits.require_at_most(int(self._ends[-1]), limits.MAX_WEIGHTS, "weights in a chromosome")
         stds = [
             [*[*[INPUT_STD] * width, BIAS_STD, 1] * hidden, OUTPUT_BIAS_STD] for width in widths
         ]
@@ -74,17 +74,11 @@ class Encoding(Chromosomes):
         """[chromosome, robot, node]: the action whose network gives the highest output."""
         decisions = np.zeros((len(chromosomes), len(self._inputs), self._nodes), np.int64)
         for agent, networks in enumerate(self.networks(chromosomes)):
-            inputs = self._inputs[agent]
-            decisions[:, agent, : len(inputs)] = _highest_output(networks, inputs)
+            _choose_actions(networks, self._inputs[agent], agent, decisions)
         return decisions
 
     def mean_returns(
-        self,
-        decisions: Decisions,
-        steps: int,
-        discount: float,
-        episodes: int,
-        seeds: np.random.SeedSequence,
+        self, decisions: Decisions, steps: int, discount: float, episodes: int, seeds: SeedSequence
     ) -> Floats:
         teams = Teams(self._start, self._successor, np.asarray(decisions, np.int64))
         rng = np.random.default_rng(seeds)
@@ -93,10 +87,8 @@ class Encoding(Chromosomes):
     def policies(self, decisions: Decisions) -> list[AgentPolicy]:
         """Without memory, a graph needs only one node for each action in use."""
         policies = []
-        problem = self._problem
-        for own, actions, seen in zip(
-            decisions, problem.actions, problem.observations, strict=True
-        ):
+        names = self._problem.actions, self._problem.observations
+        for own, actions, seen in zip(decisions, *names, strict=True):
             used, node_of = np.unique(own[: 1 + len(seen)], return_inverse=True)
             following = dict(zip(seen, node_of[1:].tolist(), strict=True))
             nodes = [Node(action=actions[action], next=following) for action in used]
@@ -125,12 +117,7 @@ class VariableEncoding(Chromosomes):
         return chromosomes
 
     def mean_returns(
-        self,
-        decisions: Decisions,
-        steps: int,
-        discount: float,
-        episodes: int,
-        seeds: np.random.SeedSequence,
+        self, decisions: Decisions, steps: int, discount: float, episodes: int, seeds: SeedSequence
     ) -> Floats:
         def mean(chromosome: Decisions) -> float:
             actor = network_actor(self.policies(chromosome))
@@ -145,40 +132,30 @@ class VariableEncoding(Chromosomes):
         for agent, [networks] in enumerate(self.networks(np.asarray(decisions[None], float))):
             units = networks[:, :-1].reshape(len(networks) * self._hidden, -1)
             outputs = block_diag(*units[:, -1].reshape(len(networks), -1, 1))
-            network = Network(
-                actions=list(self._problem.actions[agent]),
-                activation="sigmoid",
-                layers=[
-                    first_layer(units[:, :-2].T, units[:, -2], *self._scalings[agent]),
-                    Layer.of(outputs, networks[:, -1]),
-                ],
-            )
+            hidden = first_layer(units[:, :-2].T, units[:, -2], *self._scalings[agent])
+            layers = [hidden, Layer.of(outputs, networks[:, -1])]
+            actions = list(self._problem.actions[agent])
+            network = Network(actions=actions, activation="sigmoid", layers=layers)
             policies.append(AgentPolicy(variables=self._variables[agent], network=network))
         return policies
 
 
 @kernel
-def _highest_output(networks: Floats, inputs: Floats) -> Ints:
-    """[chromosome, case], from `networks[chromosome, action, weight]` and `inputs[case, input]`."""
+def _choose_actions(networks: Floats, inputs: Floats, robot: int, out: Ints) -> None:
+    """Run `networks[chromosome, action, weight]` on each of `inputs[node, input]`."""
     chromosomes, actions, length = networks.shape
-    cases, width = inputs.shape
-    chosen = np.zeros((chromosomes, cases), np.int64)
+    nodes, width = inputs.shape
     for chromosome in range(chromosomes):
-        for case in range(cases):
+        for node in range(nodes):
             highest = -np.inf
             for action in range(actions):
-                output = networks[chromosome, action, length - 1]
+                weights = networks[chromosome, action]
+                output = weights[length - 1]
                 for unit in range(0, length - 1, width + 2):
-                    activation = networks[chromosome, action, unit + width]
+                    activation = weights[unit + width]
                     for index in range(width):
-                        activation += (
-                            networks[chromosome, action, unit + index] * inputs[case, index]
-                        )
-                    output += networks[chromosome, action, unit + width + 1] / (
-                        1 + np.exp(-activation)
-                    )
-                # The output's own sigmoid keeps the order, so it is left out.
-                if output > highest:
+                        activation += weights[unit + index] * inputs[node, index]
+                    output += weights[unit + width + 1] / (1 + np.exp(-activation))
+                if output > highest:  # the output's own sigmoid keeps the order, so it is left out
                     highest = output
-                    chosen[chromosome, case] = action
-    return chosen
+                    out[chromosome, robot, node] = action

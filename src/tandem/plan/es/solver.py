@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.random import SeedSequence
 from pydantic import Field
 
 from tandem.errors import TandemError
@@ -14,7 +15,7 @@ from tandem.plan.es.encoding import Decisions, Encoding, VariableEncoding
 from tandem.plan.es.evolution import Evolution
 from tandem.plan.evaluation import EPISODES
 from tandem.plan.policy import TeamPolicy
-from tandem.plan.problem import IGNORED_TAIL, Floats, Problem, checked_discount, steps_that_matter
+from tandem.plan.problem import Floats, Problem, checked_discount, steps_that_matter
 from tandem.plan.progress import AT_TARGET, Budget, Progress, Report, Solution
 from tandem.plan.simulation import Capabilities, operations
 from tandem.settings import Settings
@@ -90,7 +91,7 @@ def search(
     """Evolve a policy without memory. A target is the paper's second stopping rule."""
     if budget.repeatable and budget.seconds:
         raise TandemError("es repeats only if it ends by itself; give generations, not seconds")
-    steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
+    steps = steps_that_matter(horizon, discount)
     settings = settings or EsSettings()
     slow = Capabilities.of(problem).slow
     if slow:
@@ -100,7 +101,7 @@ def search(
             if key not in settings.model_fields_set
         }
         settings = settings.model_copy(update=fewer)
-    experiment = Experiment(problem, steps, discount, settings, budget.target, budget.seed)
+    experiment = Experiment(problem, steps, discount, settings, budget)
     with budget.untimed():
         experiment.compile()
     progress = Progress(budget.seconds_left(), budget.report)
@@ -119,13 +120,7 @@ def search(
 
 class Experiment:
     def __init__(
-        self,
-        problem: Problem,
-        horizon: int,
-        discount: float,
-        settings: EsSettings,
-        target: float | None,
-        seed: int,
+        self, problem: Problem, horizon: int, discount: float, settings: EsSettings, budget: Budget
     ) -> None:
         self.encoding: Encoding | VariableEncoding
         if isinstance(problem, Environment) and not problem.discrete:
@@ -137,8 +132,8 @@ class Experiment:
         self._horizon = horizon
         self._discount = discount
         self._settings = settings
-        self._target = np.inf if target is None else target
-        seeds = np.random.SeedSequence(seed).spawn(2 + settings.runs)
+        self._target = np.inf if budget.target is None else budget.target
+        seeds = SeedSequence(budget.seed).spawn(2 + settings.runs)
         self._retest_seeds, self._final_seeds, *self._run_seeds = seeds
 
     def compile(self) -> None:
@@ -172,7 +167,7 @@ class Experiment:
             return self._retest(winners, progress)
         return np.mean([means[part] for part in sorted(means)], axis=0)
 
-    def _run(self, seeds: np.random.SeedSequence, progress: Progress) -> Run:
+    def _run(self, seeds: SeedSequence, progress: Progress) -> Run:
         settings = self._settings
         breeding_seeds, fitness_seeds = seeds.spawn(2)
         evolution = Evolution(
@@ -204,9 +199,7 @@ class Experiment:
         archive = evolution.archive
         return Run(archive[self._retest(archive, progress).argmax()], generation, stopped)
 
-    def _fitness(
-        self, decisions: Decisions, seeds: np.random.SeedSequence, progress: Progress
-    ) -> Floats:
+    def _fitness(self, decisions: Decisions, seeds: SeedSequence, progress: Progress) -> Floats:
         """A slow problem's generation is cut short when the search stops."""
         episodes = self._settings.fitness_episodes
         if not self._slow:
@@ -225,7 +218,5 @@ class Experiment:
             episodes = math.ceil(episodes * min(1, OPERATIONS_AFTER_STOP / work))
         return self._mean_returns(decisions, episodes, self._retest_seeds)
 
-    def _mean_returns(
-        self, decisions: Decisions, episodes: int, seeds: np.random.SeedSequence
-    ) -> Floats:
+    def _mean_returns(self, decisions: Decisions, episodes: int, seeds: SeedSequence) -> Floats:
         return self.encoding.mean_returns(decisions, self._horizon, self._discount, episodes, seeds)

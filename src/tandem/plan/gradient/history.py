@@ -33,12 +33,10 @@ class History:
         limits.require_at_most(2 * agents * observations * actions, limits.MAX_ENTRIES, "choices")
         room = min(MAX_CHOICES // actions, MAX_EDGES // observations) // agents
         steps = horizon if horizon and horizon * observations <= room else 2
-        longest = min(
-            LONGEST_WINDOW if horizon else limits.MAX_ENDLESS_NODES // 2 - 1, room // steps
-        )
+        longest = LONGEST_WINDOW if horizon else limits.MAX_ENDLESS_NODES // 2 - 1
         sizes = [1, observations]
         for digit in [actions, observations] * min(8, horizon or 8):
-            if sizes[-1] * digit > longest:
+            if sizes[-1] * digit > min(longest, room // steps):
                 break
             sizes.append(sizes[-1] * digit)
         return cls(actions, observations, tuple(sorted(set(sizes))), steps)

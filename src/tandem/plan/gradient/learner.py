@@ -13,6 +13,7 @@ from tandem.plan.sampling.comparison import Comparison
 from tandem.plan.simulation import batches, operations, simulator, team_steps
 
 PRIOR_VISITS = 20  # an action tried less often than this moves less than its advantage says
+MIN_RADIUS = 0.3  # within a smaller one, a neighbour's weight is too slight to be worth the work
 CREDIT_STEPS = 30  # rewards much later than this are mostly noise to an action
 
 
@@ -46,9 +47,8 @@ class Learner:
     def graphs(self, logits: Floats) -> list[PolicyGraph]:
         """The policy that takes the likeliest actions."""
         choices = np.where(self._allowed, logits, -np.inf).argmax(axis=3)
-        observes_first = self._comparison.first_observations
         return [
-            self._history.graph(choice, len(seen), observes_first is not None)
+            self._history.graph(choice, len(seen), self._comparison.observes_first)
             for choice, seen in zip(choices, self._comparison.problem.observations, strict=True)
         ]
 
@@ -60,13 +60,14 @@ class Learner:
                 break
             visits, totals, std = self._sample(logits, stage.episodes, rng)
             learned |= bool(std.any())
-            visits, totals = (
-                self._pooled(part, stage.window, stage.stationary) for part in (visits, totals)
-            )
+            visits = self._pooled(visits, stage.window, stage.stationary)
+            totals = self._pooled(totals, stage.window, stage.stationary)
+            # For a softmax table, the natural gradient is each action's advantage: its mean credit,
+            # less the mean over all the actions in that step and window.
             mean = totals.sum(axis=3, keepdims=True) / visits.sum(axis=3, keepdims=True).clip(1)
             advantage = (totals - visits * mean) / (visits + PRIOR_VISITS)
             advantage /= std.clip(1e-30)[:, None, None, None]
-            if (radius := stage.radius * (1 - iteration / stage.iterations) ** 2) > 0.3:
+            if (radius := stage.radius * (1 - iteration / stage.iterations) ** 2) > MIN_RADIUS:
                 advantage = np.tensordot(self._locality.averaging(radius), advantage, 1)
             logits = logits + stage.rate * self._unpooled(advantage)
             logits -= np.where(self._allowed, logits, -np.inf).max(axis=3, keepdims=True)
@@ -83,10 +84,9 @@ class Learner:
         run = team_steps(comparison.problem, teams_of(graphs), 0, episodes, rng)
         window = np.zeros((len(graphs), episodes), np.int64)
         for step, now in zip(range(comparison.steps), run, strict=False):
-            np.add.at(
-                visits.reshape(-1, self._history.actions), (self._rows(step, window), now.action), 1
-            )
+            np.add.at(visits.ravel(), self._rows(step, window) * visits.shape[3] + now.action, 1)
             window = self._history.after(window, now.action, now.observation.clip(0))
+        # A window that was never met does as others do that end in the same observation.
         visits += 1e-9 * self._unpooled(self._pooled(visits, self._history.observations, True))
         return -max_logit_gap * (visits < visits.max(axis=3, keepdims=True))
 
@@ -97,11 +97,12 @@ class Learner:
         comparison = self._comparison
         history = self._history
         problem = self._comparison.problem
+        # An action is how many of its row's cumulative probabilities a uniform draw exceeds.
         odds = (np.exp(logits) * self._allowed).cumsum(axis=3).reshape(-1, history.actions)
         thresholds = np.ascontiguousarray((odds[:, :-1] / odds[:, -1:]).T, np.float32)
-        credit_discount = min(
-            comparison.discount, 1 - (comparison.steps > CREDIT_STEPS) / CREDIT_STEPS
-        )
+        credit_discount = comparison.discount
+        if comparison.steps > CREDIT_STEPS:
+            credit_discount = min(credit_discount, 1 - 1 / CREDIT_STEPS)
         visits = np.zeros(logits.size)
         totals = np.zeros(logits.size)
         squares = np.zeros(len(logits))
@@ -120,18 +121,19 @@ class Learner:
             credit = np.array(self._locality.credit(rewards, credit_discount))
             chosen = np.array(choices)
             visits += np.bincount(chosen.ravel(), minlength=logits.size)
-            totals += np.bincount(
-                chosen.ravel(), np.broadcast_to(credit, chosen.shape).ravel(), logits.size
-            )
+            credits = np.broadcast_to(credit, chosen.shape)
+            totals += np.bincount(chosen.ravel(), credits.ravel(), logits.size)
             squares += np.einsum("tae,tae->a", credit, credit)
         comparison.progress.count(operations(problem, episodes, comparison.steps) + logits.size)
         std = np.sqrt(squares / (episodes * comparison.steps))
         return visits.reshape(self._shape), totals.reshape(self._shape), std
 
     def _rows(self, step: int, window: Ints) -> Ints:
+        """Where each agent's step and window are in the logits, with those three axes flattened."""
         return self._first_row + min(step, self._history.steps - 1) * self._history.windows + window
 
     def _pooled(self, table: Floats, window: int, stationary: bool) -> Floats:
+        """Summed over the windows that end alike, and if `stationary` over the steps too."""
         pooled = table.reshape(*table.shape[:2], -1, window, table.shape[3]).sum(axis=2)
         return pooled.sum(axis=1, keepdims=True) if stationary else pooled
 

@@ -5,12 +5,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csgraph, csr_array
 
 from tandem.errors import TandemError
-from tandem.plan.problem import Floats, Problem
+from tandem.plan.problem import Floats, Floats32, Problem
 from tandem.plan.simulation import Capabilities
 
 RINGS = 3  # an agent's effect is followed through this many rings of rewards
-
-Floats32 = NDArray[np.float32]
 
 
 class Locality:
@@ -25,9 +23,7 @@ class Locality:
             affects = np.zeros((agents, len(scopes)), np.float32)
             for part, scope in enumerate(scopes):
                 if not all(0 <= agent < agents for agent in scope):
-                    raise TandemError(
-                        f"scope {part} is {[*scope]}; agents count from 0 to {agents - 1}"
-                    )
+                    raise TandemError(f"scope {part} is {[*scope]}; give agents 0 to {agents - 1}")
                 affects[list(scope), part] = 1
             self.distance = csgraph.shortest_path(affects @ affects.T > 0, unweighted=True)
             self._rings = [
@@ -57,9 +53,8 @@ class Locality:
             if len(ahead) == rings:
                 tail = ahead.pop()[-1] + discount * tail
             credit = discount ** (rings - 1) * tail
-            credit = sum(
-                (discount**ring * reward[ring] for ring, reward in enumerate(ahead)), credit
-            )
+            for ring, reward in enumerate(ahead):
+                credit = credit + discount**ring * reward[ring]
             credit = credit - credit.mean(axis=1, keepdims=True)
             if step:
                 before = near[step - 1][rings // 2]

@@ -1,4 +1,11 @@
-"""The gradient solver: runs of policy gradient, each from a short history to a long one."""
+"""The gradient solver: runs of policy gradient, each from a short history to a long one.
+
+A policy is a table of logits, [agent, step, window, action], and an agent draws its action by their
+softmax. `history.py` says what a window is, `learner.py` takes the gradient steps, and this file
+chooses where each run starts. The policy that is kept always takes the action of highest logit.
+"""
+
+import itertools
 
 import numpy as np
 
@@ -20,8 +27,8 @@ FROM_PARTIAL_RESET = 0.5  # and from the best policy with some steps reset; the 
 def search(problem: Problem, horizon: int | None, discount: float, budget: Budget) -> Solution:
     """`problem` must be a `Simulator`, or have tables."""
     history = History.fitting(problem, horizon)
-    progress = budget.start()
-    comparison = Comparison(problem, horizon, discount, budget, progress)
+    comparison = Comparison(problem, horizon, discount, budget)
+    progress = comparison.progress
     runs = Runs(comparison, history, timed=budget.seconds is not None)
     generators = budget.generators()[: 1 if Capabilities.of(problem).slow else None]
     progress.run(lambda _: runs.try_suggestions(generators[0]), 1, 1)
@@ -47,9 +54,8 @@ class Runs:
     def try_suggestions(self, rng: np.random.Generator) -> None:
         comparison = self._comparison
         sources = self._capabilities.simple_plans, self._capabilities.suggestions
-        for graphs in (
-            one for plans in sources for one in plans(comparison.horizon, comparison.discount)
-        ):
+        offered = (plans(comparison.horizon, comparison.discount) for plans in sources)
+        for graphs in itertools.chain.from_iterable(offered):
             if comparison.challenge(graphs) is comparison.best:
                 self._best_logits = self._learner.imitate(graphs, FINE_TUNING_GAP, rng)
             if comparison.progress.stopped:
@@ -86,7 +92,7 @@ class Runs:
             logits = improved
             stopped = comparison.progress.stopped
             if index == 0 and len(stages) > 1 and not stopped:
-                continue
+                continue  # the first stage is too coarse to judge a run by
             tried = comparison.challenge(self._learner.graphs(logits))
             values.append(tried.value)
             if tried is comparison.best:
@@ -104,11 +110,13 @@ class Runs:
         """From coarse to fine. The settings are drawn at random, so that the runs differ."""
         sizes = self._history.sizes
         episodes = self._episodes
-        first = min(len(sizes) - 1, rng.choice([0, 0, 1, 3]))
+        first = min(len(sizes) - 1, rng.choice([0, 0, 1, 3]))  # how many items a robot remembers
         middle = min(len(sizes) - 1, first + 2)
+        # Most runs begin with neighbours learning together, and long ones with all steps alike.
         radius = max(2, self._locality.diameter * rng.uniform(0.1, 0.5)) * (rng.random() < 0.8)
         stationary = first > 0 and rng.random() < 1 - 5 / self._comparison.steps
         rate = rng.choice([2, 4.5])
+        # With this gap, the other actions together are tried 5 to 12% of the time.
         gap = rng.uniform(2, 3) + np.log(self._history.actions - 0.999)
         return [
             Stage(50, episodes, sizes[first], rate, gap, stationary, radius),

@@ -130,14 +130,10 @@ def endless_edge_visits(
     step, reward = counter.step(points)
     if np.bincount(step.arrival)[step.move.indices].sum() > max_outcomes:
         raise limits.TooLargeError("the controllers are too large to value exactly")
-    shape = step.move.shape
-    observe = csr_array(
-        (discount * step.probability, (place(step.points)[step.following], step.arrival)),
-        shape=shape,
-    )
+    places = place(step.points)[step.following], step.arrival
+    observe = csr_array((discount * step.probability, places), shape=step.move.shape)
     move = step.move.T
-    occupancy = np.zeros(shape[0])
-    visits = np.zeros(shape[0])
+    occupancy, visits = np.zeros((2, len(points)))
     occupancy[: len(tables.start.probability)] = tables.start.probability
     left = 1.0
     for _ in range(limits.MAX_HORIZON * 10):
@@ -167,6 +163,5 @@ class _EdgeCounter:
 
     def note(self, step: Transition, flow: Floats) -> None:
         for agent, edges in enumerate(self.edges):
-            np.add.at(
-                edges.ravel(), step.nodes[:, agent] * edges.shape[1] + step.seen[:, agent], flow
-            )
+            edge = step.nodes[:, agent] * edges.shape[1] + step.seen[:, agent]
+            np.add.at(edges.ravel(), edge, flow)

@@ -52,12 +52,9 @@ def fold(
     if not found:
         return [PolicyGraph(graph.action[:1], 0 * graph.successor[:1]) for graph in graphs]
     if max(value for value, _ in found.values()) < enough:
-        small = [one for one in found.values() if _nodes(one[1]) <= REFINED_NODES] or [
-            *found.values()
-        ][:1]
-        found[b"refined"] = refine(
-            tables, max(small, key=lambda one: one[0])[1], discount, deadline
-        )
+        small = [one for one in found.values() if _nodes(one[1]) <= REFINED_NODES]
+        _, start = max(small, key=lambda one: one[0], default=next(iter(found.values())))
+        found[b"refined"] = refine(tables, start, discount, deadline)
     best = max(value for value, _ in found.values())
     good = [team for value, team in found.values() if value >= best - VALUE_TOLERANCE * abs(best)]
     return min(good, key=lambda team: sum(len(graph.action) for graph in team))
@@ -78,9 +75,7 @@ def distance(graph: PolicyGraph, edges: Floats, discount: float) -> Floats:
     distances = np.zeros((count + 1, count + 1))
     for node in reversed(range(count)):
         seen = np.flatnonzero(probabilities[node])
-        later = (
-            distances[successor[node, seen], successor[:count, seen]] @ probabilities[node, seen]
-        )
+        later = distances[successor[node, seen], successor[:, seen]] @ probabilities[node, seen]
         distances[node, :count] = np.where(action == action[node], discount * later, 1)
     return distances[:count, :count]
 
@@ -94,10 +89,8 @@ def _folded(graph: PolicyGraph, distances: Floats, weight: Floats, tolerance: fl
         if node not in reached:
             continue
         replacement[node] = nearest = kept[distances[node, kept].argmin()]
-        if (
-            weight[node] * distances[node, nearest] > tolerance
-            and len(kept) < limits.MAX_ENDLESS_NODES
-        ):
+        distinct = weight[node] * distances[node, nearest] > tolerance
+        if distinct and len(kept) < limits.MAX_ENDLESS_NODES:
             replacement[node] = node
             kept.append(node)
             reached.update(graph.successor[node].tolist())

@@ -24,9 +24,8 @@ class Incumbent:
     ) -> None:
         # What is left to return if the search is stopped before it has found anything.
         layers = Layers.empty(model.tables, steps, 1)
-        layers.action[:, :, 0] = np.unravel_index(
-            (model.reward @ model.start).argmax(), model.action_counts
-        )
+        best_at_first = (model.reward @ model.start).argmax()
+        layers.action[:, :, 0] = np.unravel_index(best_at_first, model.action_counts)
         self.best = Candidate(-math.inf, layers)
         self.progress = progress
         self.fruitless_restarts = 0

@@ -51,6 +51,7 @@ class Jesp:
     def responses(self, incumbent: Incumbent, rng: np.random.Generator) -> Iterator[None]:
         """Yield after each response. End if even a response to open-loop plans is too large."""
         agents = len(self._model.actions)
+        span = incumbent.of_reward_span(1)
         responder = BestResponder(
             self._model.tables, self._discount, self._width, rng, incumbent.progress
         )
@@ -61,17 +62,15 @@ class Jesp:
             try:
                 for agent in itertools.cycle(order):
                     gap = max(0, incumbent.best.value - current.value)
-                    min_gain = incumbent.of_reward_span(1e-9) + 1e-3 * min(
-                        gap, incumbent.of_reward_span(1)
-                    )
+                    min_gain = 1e-9 * span + 1e-3 * min(gap, span)
                     found = responder.respond(current.layers, agent, min_gain)
-                    current = max(current, found, key=lambda candidate: candidate.value)
+                    current = current.better(found)
                     incumbent.offer(current)
                     values.append(current.value)
                     yield
                     gap = incumbent.best.value - current.value
                     round_gain = values[-1] - values[-1 - agents]
-                    if not round_gain > max(MIN_PROGRESS * gap, incumbent.of_reward_span(1e-6)):
+                    if not round_gain > max(MIN_PROGRESS * gap, 1e-6 * span):
                         break
             except TooLargeError:
                 responder.width = responder.width // 2 if current.layers.width.max() > 1 else 0

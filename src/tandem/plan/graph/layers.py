@@ -8,15 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tandem.plan.compiled import int64, kernel
+from tandem.plan.compiled import int64, subroutine
 from tandem.plan.policy_graph import PolicyGraph
 from tandem.plan.problem import Floats, Ints
-from tandem.plan.tabular.tables import Indices, Rows, Tables
+from tandem.plan.tabular.tables import Indices, Tables
 
 Ints32 = NDArray[np.int32]
 
 UNSEEN = -1
 """Stands for the successor after an observation that never comes."""
+
+NOBODY = -1
+"""In place of an agent."""
 
 TINY = 1e-300
 """Keeps a product of probabilities above 0, since 0 marks what has not been met yet."""
@@ -71,6 +74,9 @@ class Candidate(NamedTuple):
     value: float
     layers: Layers
 
+    def better(self, other: Candidate) -> Candidate:
+        return other if other.value > self.value else self
+
 
 class Occupancies(NamedTuple):
     """Occupancies, each in a span of these arrays. An occupancy is the distribution over the state
@@ -102,39 +108,84 @@ class Trajectories(NamedTuple):
         return cls(Layers.empty(tables, rows, width), span, Occupancies.empty(rows * entries))
 
 
-class Prediction(NamedTuple):
-    """Where one joint type's joint action leads. Its reader sets `probability` back to 0."""
+class Outcomes(NamedTuple):
+    """What can follow one joint type's joint action. `predict` fills the first three alike."""
 
-    state: Indices  # those that can be reached
-    probability: Floats  # [state]
+    state: Indices  # [outcome]: the next state
+    observed: Indices  # [outcome]: the joint observation
+    probability: Floats  # [outcome]
+    arrivals: Indices  # the different next states
+    arriving: Floats  # [state]: its probability; all 0 between calls
 
     @classmethod
-    def empty(cls, tables: Tables) -> Prediction:
+    def empty(cls, tables: Tables) -> Outcomes:
         states = tables.reward.shape[1]
-        return cls(np.zeros(states + 1, np.uint32), np.zeros(states))
+        observations = np.diff(tables.observation.first)[tables.observation_row]
+        most = observations.reshape(-1, states).sum(axis=1).max()
+        state, observed = np.zeros((2, most), np.uint32)
+        return cls(
+            state, observed, np.zeros(most), np.zeros(states + 1, np.uint32), np.zeros(states)
+        )
 
 
-@kernel
+@subroutine
 def predict(
-    transition: Rows, block: int, entries: Occupancies, begin: int, end: int, out: Prediction
-) -> int:
-    """The distribution of the next state after some entries, and how many states it holds.
-
-    The joint action's rows of `transition` begin at `block`.
-    """
-    count = np.uint64(0)
+    tables: Tables, joint_action: int, entries: Occupancies, begin: int, end: int, out: Outcomes
+) -> np.uint64:
+    """List the outcomes of a joint action in some entries, and return how many there are."""
+    transition, observation = tables.transition, tables.observation
+    one = np.uint64(1)
+    block = joint_action * len(out.arriving)
+    arrivals = np.uint64(0)
     for entry in range(np.uint64(begin), np.uint64(end)):
         row = np.uint64(block + entries.state[entry])
         mass = entries.probability[entry]
-        for move in range(transition.first[row], transition.first[row + np.uint64(1)]):
-            arrival = transition.column[move]
-            out.state[count] = arrival
-            count += np.uint64(out.probability[arrival] == 0)
-            out.probability[arrival] += mass * transition.probability[move] + TINY
-    return int64(count)
+        for move in range(transition.first[row], transition.first[row + one]):
+            state = transition.column[move]
+            out.arrivals[arrivals] = state
+            arrivals += np.uint64(out.arriving[state] == 0)
+            out.arriving[state] += mass * transition.probability[move] + TINY
+    count = np.uint64(0)
+    for arrival in range(arrivals):
+        state = out.arrivals[arrival]
+        mass = out.arriving[state]
+        out.arriving[state] = 0.0
+        row = np.uint64(tables.observation_row[np.uint64(block + state)])
+        for seen in range(observation.first[row], observation.first[row + one]):
+            out.state[count] = state
+            out.observed[count] = observation.column[seen]
+            out.probability[count] = mass * observation.probability[seen] + TINY
+            count += one
+    return count
 
 
-@kernel
+@subroutine
+def joint_action_of(stride: Ints, action: Ints32, types: Ints, without: int) -> int:
+    """What these types do, by `action[agent, type]`. Agent `without`, if any, takes action 0."""
+    joint_action = 0
+    for agent in range(len(types)):
+        joint_action += stride[agent] * action[agent, types[agent]] * (agent != without)
+    return joint_action
+
+
+@subroutine
+def product(widths: Ints) -> int:
+    total = 1
+    for agent in range(len(widths)):
+        total *= widths[agent]
+    return total
+
+
+@subroutine
+def argmax(values: Floats, first: int, count: int) -> int:
+    """Of so many values from `first` on. NumPy's own takes far longer to compile."""
+    best = 0
+    for index in range(count):
+        best = index if values[first + index] > values[first + best] else best
+    return best
+
+
+@subroutine
 def decode_joint_type(joint_type: Indices, begin: int, limit: int, width: Ints, types: Ints) -> int:
     """Write each agent's type at entry `begin` into `types`, and return that joint type's end."""
     joint = joint_type[begin]
@@ -149,7 +200,7 @@ def decode_joint_type(joint_type: Indices, begin: int, limit: int, width: Ints, 
     return end
 
 
-@kernel
+@subroutine
 def random_index(count: int) -> int:
     """A uniform draw from 0 to `count` - 1."""
     return int64(np.random.random() * count)

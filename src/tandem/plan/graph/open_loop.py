@@ -9,7 +9,7 @@ from tandem.plan.bounds.mdp import q_values
 from tandem.plan.graph.layers import Layers
 from tandem.plan.model import Model
 from tandem.plan.problem import Floats, Ints
-from tandem.plan.tabular.tables import Tables
+from tandem.plan.tabular.tables import Tables, acting
 
 KEPT_VALUES = 20_000_000  # states times steps, of the fully observed value function
 MAX_BEAM = 1000
@@ -44,9 +44,8 @@ class OpenLoopPlans:
         for step in range(self._steps):
             [q] = self._q(state, step)
             taken.append(rng.choice(np.flatnonzero(q >= q.max() - 1e-9 * np.abs(q).max())))
-            state = tables.transition.sample(
-                taken[-1] * len(self._model.start) + state, rng.random(1)
-            )
+            row = taken[-1] * len(self._model.start) + state
+            state = tables.transition.sample(row, rng.random(1))
         return self._plan(np.array(taken))
 
     def best(self) -> list[Layers]:
@@ -55,9 +54,8 @@ class OpenLoopPlans:
         """
         model = self._model
         actions, states = self._model.reward.shape
-        width = int(
-            np.clip(BEAM_WORK / (self._steps * model.transition.nnz / actions), 1, MAX_BEAM)
-        )
+        work = self._steps * model.transition.nnz / actions
+        width = int(np.clip(BEAM_WORK / work, 1, MAX_BEAM))
         beliefs = csr_array(model.start[None])
         earned = np.zeros(1)
         plans = np.zeros((1, 0), np.int64)
@@ -66,22 +64,15 @@ class OpenLoopPlans:
             support = np.unique(beliefs.indices).astype(np.int64)
             weight = self._discount**step
             estimate = earned[:, None] + weight * (beliefs[:, support] @ self._q(support, step))
-            origin, action = np.divmod(
-                np.argsort(-estimate, axis=None, kind="stable")[:width], actions
-            )
-            chosen = beliefs[origin]
-            columns = chosen.indices + (states * action).repeat(np.diff(chosen.indptr))
-            acting = csr_array(
-                (chosen.data, columns, chosen.indptr), shape=(len(action), actions * states)
-            )
-            earned = earned[origin] + weight * (acting @ model.reward.ravel())
-            beliefs = acting @ model.transition
+            best = np.argsort(-estimate, axis=None, kind="stable")[:width]
+            origin, action = np.divmod(best, actions)
+            chosen = acting(beliefs[origin], action, actions)
+            earned = earned[origin] + weight * (chosen @ model.reward.ravel())
+            beliefs = chosen @ model.transition
             plans = np.column_stack([plans[origin], action])
             # Keep one plan for each belief. A random projection tells beliefs apart.
             new = np.sort(np.unique((beliefs @ projection).round(12), return_index=True)[1])
-            beliefs = beliefs[new]
-            earned = earned[new]
-            plans = plans[new]
+            beliefs, earned, plans = beliefs[new], earned[new], plans[new]
         return [self._plan(plan) for plan in plans[:BEAM_PLANS]]
 
     def _q(self, states: Ints, step: int) -> Floats:
@@ -89,13 +80,10 @@ class OpenLoopPlans:
         model = self._model
         later = self._values[min(self._steps - 1 - step, len(self._values) - 1)]
         rows = np.add.outer(states, np.arange(len(model.reward)) * len(model.start))
-        return model.reward.flat[rows] + self._discount * (
-            model.transition[rows.ravel()] @ later
-        ).reshape(rows.shape)
+        expected = (model.transition[rows.ravel()] @ later).reshape(rows.shape)
+        return model.reward.flat[rows] + self._discount * expected
 
     def _plan(self, joint_actions: Ints) -> Layers:
         layers = Layers.empty(self._model.tables, self._steps, 1)
-        layers.action[:, :, 0] = np.transpose(
-            np.unravel_index(joint_actions, self._model.action_counts)
-        )
+        layers.action[:, :, 0].T[:] = np.unravel_index(joint_actions, self._model.action_counts)
         return layers

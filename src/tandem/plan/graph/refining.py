@@ -75,10 +75,9 @@ def _pomdp(tables: Tables, team: list[PolicyGraph], agent: int, discount: float)
     points, place = reachable(tables, step, MAX_CHAIN // len(team[agent].action) // actions)
     moved = step(points)
     reward = tables.reward[joint_actions(points), points[:, -1]]
-    columns = moved.seen[:, agent] * len(points) + place(moved.points)[moved.following]
-    shape = moved.move.shape[1], observations * len(points)
-    observe = csr_array((discount * moved.probability, (moved.arrival, columns)), shape=shape)
-    return PomdpStep(reward, moved.move, observe, observations)
+    following = place(moved.points)[moved.following]
+    moved = moved._replace(probability=discount * moved.probability, following=following)
+    return PomdpStep.of(reward, moved._replace(points=points), agent, observations)
 
 
 def _chain(pomdp: PomdpStep, graph: PolicyGraph) -> csr_array:

@@ -7,6 +7,7 @@ can be reached are made, and point-based value iteration solves it.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.sparse import csr_array, vstack
 
 from tandem.plan import limits
@@ -14,7 +15,7 @@ from tandem.plan.graph.chain import Transition, first_points
 from tandem.plan.graph.layers import Candidate, Layers
 from tandem.plan.problem import Floats, Ints
 from tandem.plan.progress import ARRAY_CALL, Progress
-from tandem.plan.tabular.tables import Rows, Tables
+from tandem.plan.tabular.tables import Rows, Tables, acting
 
 ROLLOUTS = 16  # sampled beliefs at each step, beside the policy's own
 ROUNDS = 2  # of point-based value iteration
@@ -30,16 +31,17 @@ class PomdpStep(NamedTuple):
     observe: csr_array  # [arrival, observation * next points + next point]
     observations: int
 
+    @classmethod
+    def of(cls, reward: Floats, moved: Transition, agent: int, observations: int) -> "PomdpStep":
+        """The next points are those of `moved`."""
+        places = moved.arrival, moved.seen[:, agent] * len(moved.points) + moved.following
+        shape = moved.move.shape[1], observations * len(moved.points)
+        return cls(reward, moved.move, csr_array((moved.probability, places), shape), observations)
+
     def successors(self, beliefs: csr_array, action: Ints) -> csr_array:
         """[belief * observations + observation, next point], not normalised."""
-        points = self.reward.shape[1]
-        columns = beliefs.indices + (points * action).repeat(np.diff(beliefs.indptr))
-        acting = csr_array(
-            (beliefs.data, columns, beliefs.indptr), shape=(len(action), self.reward.size)
-        )
-        return csr_array(
-            (acting @ self.move @ self.observe).reshape(len(action) * self.observations, -1)
-        )
+        after = acting(beliefs, action, len(self.reward)) @ self.move @ self.observe
+        return csr_array(after.reshape(len(action) * self.observations, -1))
 
     def values(self, nodes: Ints, future: Floats) -> Floats:
         """[point, node], for nodes that are rows of an action and its successors."""
@@ -51,28 +53,21 @@ class PomdpStep(NamedTuple):
         """The point-based backup. An observation that cannot come leads where it mostly does."""
         count = beliefs.shape[0]
         actions = len(self.reward)
-        after = self.successors(
-            beliefs[np.arange(count).repeat(actions)], np.tile(range(actions), count)
-        )
+        belief, tried = np.divmod(np.arange(count * actions), actions)
+        after = self.successors(beliefs[belief], tried)
         scores = (after @ future).reshape(count, actions, self.observations, -1)
         action = (beliefs @ self.reward.T + scores.max(axis=3).sum(axis=2)).argmax(axis=1)
         comes = after.sum(axis=1).reshape(scores.shape[:3])[np.arange(count), action] > 0
         chosen = scores[np.arange(count), action].argmax(axis=2)
-        return np.column_stack(
-            [action, np.where(comes, chosen, scores.sum(axis=(0, 1)).argmax(axis=1))]
-        )
+        usual = scores.sum(axis=(0, 1)).argmax(axis=1)
+        return np.column_stack([action, np.where(comes, chosen, usual)])
 
 
 class BestResponder:
     """One thread's best responses, of at most `width` nodes a step."""
 
     def __init__(
-        self,
-        tables: Tables,
-        discount: float,
-        width: int,
-        rng: np.random.Generator,
-        progress: Progress,
+        self, tables: Tables, discount: float, width: int, rng: Generator, progress: Progress
     ) -> None:
         self._tables = tables
         self._discount = discount
@@ -85,12 +80,8 @@ class BestResponder:
         """A node is kept only if it earns `min_gain`. The value is minus infinity if stopped."""
         layers = self._pomdp(policy, agent)
         seen = self._tables.observation_count[agent]
-        nodes = [
-            np.column_stack([policy.action[step, agent], policy.successor[step, agent, :, :seen]])[
-                :width
-            ]
-            for step, width in enumerate(policy.width[:, agent])
-        ]
+        rows = np.dstack([policy.action[:, agent], policy.successor[:, agent, :, :seen]])
+        nodes = [own[:width] for own, width in zip(rows, policy.width[:, agent], strict=True)]
         nodes[-1][:, 1:] = 0
         value = -np.inf
         for _ in range(ROUNDS):
@@ -118,22 +109,13 @@ class BestResponder:
             joint_action = np.add.outer(tables.action_stride[agent] * np.arange(actions), others)
             reward = self._discount**step * tables.reward[joint_action, points[:, -1]]
             if step == len(policy.width) - 1 or self._progress.stopped:
-                return [
-                    *layers,
-                    PomdpStep(reward, csr_array((reward.size, 1)), csr_array((1, seen)), seen),
-                ]
-            moved = Transition.of(
-                tables, np.tile(points, (actions, 1)), joint_action.ravel(), successor
-            )
-            places = moved.arrival, moved.seen[:, agent] * len(moved.points) + moved.following
-            shape = moved.move.shape[1], seen * len(moved.points)
-            layers.append(
-                PomdpStep(
-                    reward, moved.move, csr_array((moved.probability, places), shape=shape), seen
-                )
-            )
+                nothing = csr_array((reward.size, 1)), csr_array((1, seen))
+                return [*layers, PomdpStep(reward, *nothing, seen)]
+            each = np.tile(points, (actions, 1))
+            moved = Transition.of(tables, each, joint_action.ravel(), successor)
+            layers.append(PomdpStep.of(reward, moved, agent, seen))
             points = moved.points
-            size = moved.move.nnz + len(moved.probability) + shape[1]
+            size = moved.move.nnz + len(moved.probability) + seen * len(points)
             self._progress.count(ROUNDS * (ARRAY_CALLS * ARRAY_CALL + ROLLOUTS * size))
             limits.stop_past(outcomes := outcomes + size, MAX_OUTCOMES, "outcomes of a response")
         return layers
@@ -143,9 +125,8 @@ class BestResponder:
         future = np.zeros((1, 1))
         nodes = []
         values = []
-        for layer, beliefs, own in [*zip(layers, self._beliefs(layers, old), old, strict=True)][
-            ::-1
-        ]:
+        steps = list(zip(layers, self._beliefs(layers, old), old, strict=True))
+        for layer, beliefs, own in reversed(steps):
             both = np.vstack([own, layer.best_nodes(beliefs, future)])
             _, first = np.unique(both, axis=0, return_index=True)
             nodes.append(both[np.union1d(first, range(len(own)))])
@@ -159,11 +140,11 @@ class BestResponder:
         best action for a sampled point (forward search value iteration, FSVI).
         """
         rng = self._rng
-        mdp_q = []
+        mdp_q: list[Floats] = []
         later = np.zeros(1)
         for layer in reversed(layers):
             onward = layer.move @ (layer.observe @ np.tile(later, layer.observations))
-            mdp_q.append(q := layer.reward + onward.reshape(layer.reward.shape))
+            mdp_q.insert(0, q := layer.reward + onward.reshape(layer.reward.shape))
             later = q.max(axis=0)
         leaves = rng.integers(len(layers), size=ROLLOUTS) * (rng.random(ROLLOUTS) < 0.7)
         noise = rng.choice([0, 0.1, 0.3], ROLLOUTS)
@@ -172,27 +153,22 @@ class BestResponder:
         own = self._start
         rollouts = self._start[node]
         found = []
-        for step, (layer, step_q, nodes) in enumerate(
-            zip(layers, reversed(mdp_q), old, strict=True)
-        ):
+        for step, (layer, step_q, nodes) in enumerate(zip(layers, mdp_q, old, strict=True)):
             found.append(csr_array(vstack([own, rollouts])))
             if step == len(layers) - 1:
                 break
             after = layer.successors(own, nodes[: own.shape[0], 0])
             own = _summed_by_group(after, nodes[: own.shape[0], 1:].ravel(), len(old[step + 1]))
             q = step_q[:, point]
-            action = (rng.random(q.shape) * (q >= q.max(axis=0) - 1e-9 * np.abs(q).max())).argmax(
-                axis=0
-            )
+            among_best = q >= q.max(axis=0) - 1e-9 * np.abs(q).max()
+            action = (rng.random(q.shape) * among_best).argmax(axis=0)
             action = np.where(step < leaves, nodes[node, 0], action)
-            action = np.where(
-                rng.random(ROLLOUTS) < noise, rng.integers(len(q), size=ROLLOUTS), action
-            )
+            exploring = rng.random(ROLLOUTS) < noise
+            action = np.where(exploring, rng.integers(len(q), size=ROLLOUTS), action)
             arrival = _sample_rows(layer.move, action * step_q.shape[1] + point, rng)
             seen, point = np.divmod(_sample_rows(layer.observe, arrival, rng), own.shape[1])
-            rollouts = layer.successors(rollouts, action)[
-                np.arange(ROLLOUTS) * layer.observations + seen
-            ]
+            taken = np.arange(ROLLOUTS) * layer.observations + seen
+            rollouts = layer.successors(rollouts, action)[taken]
             rollouts = csr_array(rollouts.multiply(1 / rollouts.sum(axis=1)[:, None]))
             node = nodes[node, 1 + seen]
         return found
@@ -209,11 +185,9 @@ class BestResponder:
             chosen = best_columns(scores, self.width, min_gain)
             target = scores[:, chosen].argmax(axis=1)
             if kept:
-                planned = kept[-1][:, 1:].ravel()
-                usual = (planned[:, None] == chosen).argmax(axis=1)
-                kept[-1][:, 1:] = np.where(np.diff(edges.indptr), target, usual).reshape(
-                    len(kept[-1]), -1
-                )
+                successors = kept[-1][:, 1:]
+                planned = (successors.reshape(-1, 1) == chosen).argmax(axis=1)
+                successors.flat[:] = np.where(np.diff(edges.indptr), target, planned)
             kept.append(candidates[chosen])
             beliefs = _summed_by_group(edges, target, len(chosen))
             action = candidates[chosen, 0]
@@ -224,11 +198,9 @@ class BestResponder:
 
 def best_columns(scores: Floats, room: int, min_gain: float) -> Ints:
     """Up to `room` columns in which the rows' best scores sum to much, chosen greedily."""
-    chosen = (
-        np.unique(scores[scores.any(axis=1)].argmax(axis=1))
-        if scores.any()
-        else np.zeros(1, np.int64)
-    )
+    if not scores.any():
+        return np.zeros(1, np.int64)
+    chosen = np.unique(scores[scores.any(axis=1)].argmax(axis=1))
     while len(chosen) > 1:
         own = scores[:, chosen]
         second, best = np.sort(own, axis=1)[:, -2:].T
@@ -244,5 +216,5 @@ def _summed_by_group(rows: csr_array, group: Ints, groups: int) -> csr_array:
     return csr_array(member, shape=(groups, len(group))) @ rows
 
 
-def _sample_rows(table: csr_array, rows: Ints, rng: np.random.Generator) -> Ints:
+def _sample_rows(table: csr_array, rows: Ints, rng: Generator) -> Ints:
     return Rows(table.indptr, table.indices, table.data).sample(rows, rng.random(len(rows)))

@@ -29,9 +29,7 @@ RESPONSE_WIDTH = 10
 UNTIMED_BOUND_SECONDS = 0.7  # in a search that was given no time limit
 LOOSE = 0.12  # a gap, as a share of the value
 LOOSE_BOUND_SECONDS = 3.0  # for such a gap in a model with resets, where the next pass gains much
-UNPLANNED_TAIL = (
-    1e-4  # the share of an infinite horizon's discounted weight that is not planned for
-)
+UNPLANNED_TAIL = 1e-4  # the share of an infinite horizon's discounted weight that is left out
 MAX_UNROLLED = 250  # the most steps that stand for an infinite horizon
 ENDLESS_SEARCH_SHARE = 0.75  # of the time; the rest is for folding
 LONE_THREAD_BOUND_SHARE = 0.6  # of the time left, when no other thread goes on searching
@@ -85,9 +83,7 @@ class GraphSearch:
         self._model = model
         self._discount = discount
         self._endless = horizon is None
-        self._bound = (
-            upper_bound(model, self.steps, discount) if self._endless else self.upper.bound
-        )
+        self._bound = self.upper.bound if horizon else upper_bound(model, self.steps, discount)
         width = widest_layer(model, self.steps)
         self._sweep_problem = None
         self._jesp = None
@@ -114,15 +110,13 @@ class GraphSearch:
 
     def run(self, budget: Budget, tighten_bound: bool = True) -> Progress:
         progress = budget.start(ENDLESS_SEARCH_SHARE if self._endless else 1)
-        generators = budget.generators()
+        rngs = budget.generators()
         self.incumbent = Incumbent(self._model, self.steps, self._bound, budget, progress)
         self._schedule = self._sweep_problem and WidthSchedule(self._sweep_problem, self.incumbent)
         self._timed = budget.seconds is not None
-        self._threads = len(generators)
+        self._threads = len(rngs)
         self._bound_pending = tighten_bound and self.upper.possible
-        progress.run(
-            lambda thread: self._work(thread, generators[thread]), self._threads, self._threads
-        )
+        progress.run(lambda thread: self._work(thread, rngs[thread]), len(rngs), len(rngs))
         return progress
 
     def _work(self, thread: int, rng: np.random.Generator) -> None:
@@ -134,7 +128,9 @@ class GraphSearch:
             methods.append(self._jesp.responses(incumbent, rng))
         if self._schedule:
             methods.append(self._schedule.sweeps(rng, greedy=thread == 0))
-        spent = dict.fromkeys(methods[:: -1 if thread % 2 else 1], 0.0)
+        if thread % 2:  # so that both methods begin at once
+            methods.reverse()
+        spent = dict.fromkeys(methods, 0.0)
         due = progress.limit / 2 if self._timed else UNTIMED_BOUND_SECONDS / 2
         while not progress.stopped:
             if not spent:  # responses do not fit, which leaves sweeps however narrow
@@ -146,11 +142,8 @@ class GraphSearch:
                 del spent[method]
                 continue
             spent[method] += progress.own_work - began
-            if (
-                thread == 0
-                and self._bound_pending
-                and (incumbent.converged or progress.clock > due)
-            ):
+            bound_is_due = self._bound_pending and (incumbent.converged or progress.clock > due)
+            if thread == 0 and bound_is_due:
                 self._tighten_bound()
             if not (self._timed or self._bound_pending) and incumbent.converged:
                 progress.halt(CONVERGED)

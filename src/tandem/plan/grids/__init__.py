@@ -1,10 +1,4 @@
-"""The paper's three grid problems, their variants, and grids that users draw.
-
-problem = grid_problem("meet", GridSettings(noise=0))
-problem.layout                  # size, blocked cells, start cells, box
-problem.actions[robot]          # names; a meeting's moves are the keys of MOVES
-problem.observe(Cell(2, 0))     # the name that a policy knows this reading by
-"""
+"""The paper's three grid problems, their variants, and grids that users draw."""
 
 from tandem.plan.grids.layout import HEADINGS, MOVES, Cell, Layout, parse_map, read_map
 from tandem.plan.grids.meet import Meeting

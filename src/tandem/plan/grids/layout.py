@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -63,9 +64,7 @@ class Layout:
             if cell in self.blocked:
                 raise TandemError(f"cell {tuple(cell)} is blocked, but a robot or box starts there")
         if shut := self.blocked.intersection(self.places):
-            raise TandemError(
-                f"cell {tuple(min(shut))} is blocked, but the map marks it as a place"
-            )
+            raise TandemError(f"cell {tuple(min(shut))} is blocked, but is marked as a place")
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
@@ -118,14 +117,17 @@ class Layout:
             raise TandemError(f"{robots} robots need as many free cells; the grid has {len(room)}")
         return replace(self, starts=tuple(room[:robots]))
 
-    def neighbours(self, directions: tuple[str, ...]) -> Ints:
+    def neighbours(self, directions: Sequence[str]) -> Ints:
         """[cell, direction]: the next cell's index, or `NOWHERE` at a wall."""
-        return np.array(
-            [
-                [self._index.get(cell.moved(way), NOWHERE) for way in directions]
-                for cell in self.cells
-            ]
+        beside = [cell.moved(way) for cell in self.cells for way in directions]
+        return np.reshape(
+            [self._index.get(cell, NOWHERE) for cell in beside], (-1, len(directions))
         )
+
+    def arrivals(self, directions: Sequence[str]) -> Ints:
+        """The same, but a move into a wall stays."""
+        beside = self.neighbours(directions)
+        return np.where(beside == NOWHERE, np.arange(len(beside))[:, None], beside)
 
 
 def read_map(path: Path) -> str:

@@ -13,12 +13,12 @@ from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.compiled import kernel
 from tandem.plan.grids.base import Grid
-from tandem.plan.grids.layout import MOVES, NOWHERE, Cell
-from tandem.plan.model import Model
+from tandem.plan.grids.layout import MOVES, Cell
+from tandem.plan.model import Model, certain
 from tandem.plan.policy_graph import PolicyGraph
 from tandem.plan.problem import Floats, Ints, Names, Teams
 from tandem.plan.simulation import Episodes
-from tandem.plan.tabular.tables import follow
+from tandem.plan.tabular.tables import Indices, follow
 
 ACTIONS = tuple(MOVES)
 STAY = ACTIONS.index("stay")
@@ -74,7 +74,10 @@ class Meeting(Grid):
     ) -> Floats:
         slips = self._slips(rng.random((horizon, episodes, self.robots)))
         starts = self._first_cells(episodes, rng)
-        return _play(self._arrival, self._meeting_reward, starts, slips, teams, discount)
+        returns = np.zeros((len(teams.action), episodes))
+        room = np.empty((2, *starts.shape), np.uint32)
+        _play(self._arrival, self._meeting_reward, starts, slips, teams, discount, room, returns)
+        return returns
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
         cell = self._first_cells(episodes, rng).T
@@ -107,14 +110,9 @@ class Meeting(Grid):
                 left = np.where(steps > 0, 1 + after.min(axis=0), 0)
             best = np.where(steps > 0, after.argmin(axis=0), STAY)
             following = np.tile(1 + best, (1 + len(ACTIONS), 1))
-            firsts = (
-                best[self._starts]
-                if self.known_start
-                else [np.bincount(best).argmax()] * self.robots
-            )
-            yield [
-                PolicyGraph(np.array([first, *range(len(ACTIONS))]), following) for first in firsts
-            ]
+            commonest = [np.bincount(best).argmax()] * self.robots
+            firsts = best[self._starts] if self.known_start else commonest
+            yield [PolicyGraph(np.r_[first, : len(ACTIONS)], following) for first in firsts]
 
     def __post_init__(self) -> None:
         if self.layout.box:
@@ -136,9 +134,8 @@ class Meeting(Grid):
         return rng.integers(len(self.layout.cells), size=(episodes, self.robots))
 
     def _rules(self) -> tuple:
-        return super()._rules() + (
-            () if self._meeting_reward.all() else (self._meeting_reward.tolist(),)
-        )
+        venues = () if self._meeting_reward.all() else (self._meeting_reward.tolist(),)
+        return super()._rules() + venues
 
     @cached_property
     def _meeting_reward(self) -> Floats:
@@ -153,11 +150,9 @@ class Meeting(Grid):
     @cached_property
     def _arrival(self) -> Ints:
         """[cell, action, slip]: where a robot ends. Slip 0 is none, and 1 to 4 the ways to err."""
-        beside = self.layout.neighbours(ACTIONS)
-        beside = np.where(beside == NOWHERE, np.arange(len(beside))[:, None], beside)
         taken = np.add.outer(range(len(ACTIONS)), range(len(ACTIONS))) % len(ACTIONS)
         taken[STAY] = STAY
-        return np.ascontiguousarray(beside[:, taken])
+        return np.ascontiguousarray(self.layout.arrivals(ACTIONS)[:, taken])
 
     def _model(self) -> Model:
         cells = len(self.layout.cells)
@@ -181,9 +176,7 @@ class Meeting(Grid):
             observations=self.observations,
             start=start,
             transition=sparse.csr_array(sparse.vstack(together)),
-            observation=sparse.csr_array(
-                sparse.vstack([sparse.identity(states, format="csr")] * len(together))
-            ),
+            observation=certain(np.tile(np.arange(states), len(together)), states),
             reward=np.tile(met, (len(together), 1)),
             discount=self.discount,
             name=self.name,
@@ -192,12 +185,18 @@ class Meeting(Grid):
 
 @kernel
 def _play(
-    arrival: Ints, meeting_reward: Floats, starts: Ints, slips: Ints, teams: Teams, discount: float
-) -> Floats:
+    arrival: Ints,
+    meeting_reward: Floats,
+    starts: Ints,
+    slips: Ints,
+    teams: Teams,
+    discount: float,
+    room: Indices,
+    returns: Floats,
+) -> None:
     """Episodes advance side by side, so that the processor can overlap their look-ups."""
     horizon, episodes, robots = slips.shape
-    returns = np.zeros((len(teams.action), episodes))
-    cell, node = np.empty((episodes, robots), np.uint32), np.empty((episodes, robots), np.uint32)
+    cell, node = room[0], room[1]
     for team in range(len(teams.action)):
         for episode in range(episodes):
             for robot in range(robots):
@@ -214,11 +213,7 @@ def _play(
                 for episode in range(episodes):
                     action = np.uint32(teams.action[team, robot, node[episode, robot]])
                     slip = np.uint32(slips[step, episode, robot])
-                    cell[episode, robot] = there = np.uint32(
-                        arrival[cell[episode, robot], action, slip]
-                    )
-                    node[episode, robot] = follow(
-                        teams.successor, robot, node[episode, robot], there
-                    )
+                    there = np.uint32(arrival[cell[episode, robot], action, slip])
+                    after = follow(teams.successor, robot, node[episode, robot], there)
+                    cell[episode, robot], node[episode, robot] = there, after
             weight *= discount
-    return returns

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,22 +11,13 @@ from scipy.sparse import csr_array
 
 from tandem.errors import TandemError
 from tandem.plan import limits
-from tandem.plan.compiled import kernel
+from tandem.plan.grids import push_rules
 from tandem.plan.grids.base import Grid
 from tandem.plan.grids.layout import HEADINGS, Cell
-from tandem.plan.grids.push_rules import (
-    ACTIONS,
-    OBSERVATIONS,
-    TARGET_ROW,
-    PushGrid,
-    advance,
-    observe_ahead,
-    reset_state,
-)
-from tandem.plan.model import Model
+from tandem.plan.grids.push_rules import ACTIONS, OBSERVATIONS, TARGET_ROW, PushGrid, observe_ahead
+from tandem.plan.model import Model, certain
 from tandem.plan.problem import Flags, Floats, Ints, Names, Teams
 from tandem.plan.simulation import Episodes
-from tandem.plan.tabular.tables import follow
 
 PushState = tuple[int, ...]
 """Each robot's pose as the rules number it, and then the box's row."""
@@ -65,12 +56,11 @@ class Pushing(Grid):
         self, cells: Sequence[Cell], headings: Sequence[str], box_row: int, actions: Sequence[str]
     ) -> tuple[tuple[Cell, ...], tuple[str, ...], int]:
         """The robots' cells and headings and the box's row, after `actions` that all work."""
-        now = np.array([*map(self._pose, cells, headings), box_row])
+        now = np.array([[*map(self._pose, cells, headings), box_row]])
         chosen = np.array([[*map(ACTIONS.index, actions)]])
-        works = np.ones((1, self.robots), bool)
-        [after], _ = _outcomes(self._grid, now, chosen, works)
+        [after] = self._step(now, chosen, np.ones(chosen.shape, bool), np.zeros(chosen.shape)).state
         places, ways = np.divmod(after[:-1], len(HEADINGS))
-        next_cells = tuple(self.layout.cells[reset_state] for reset_state in places)
+        next_cells = tuple(self.layout.cells[place] for place in places)
         return next_cells, tuple(HEADINGS[way] for way in ways), int(after[-1])
 
     def inputs(self, agent: int) -> Floats:
@@ -82,22 +72,45 @@ class Pushing(Grid):
     def play(
         self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
     ) -> Floats:
-        uniform = rng.random((episodes, horizon + 1, self.robots))
-        return _play(self._grid, float(self.noise), uniform, teams, discount)
+        count = len(teams.action)  # they all play at once, each in its own rows
+        team = np.arange(count).repeat(episodes)[:, None]
+        first_node = (team * self.robots + np.arange(self.robots)) * teams.action.shape[2]
+        step = self._episodes(lambda: np.tile(rng.random((episodes, self.robots)), (count, 1)))
+        node = np.tile(teams.start, (len(team), 1))
+        returns = np.zeros(len(team))
+        for weight in discount ** np.arange(horizon):
+            _, seen, reward = step(teams.action.take(first_node + node))
+            returns += weight * reward
+            node = teams.following(np.arange(self.robots), node, seen)
+        return returns.reshape(count, episodes)
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
-        now = np.zeros((episodes, self.robots + 1), np.int64)  # as if the box had been delivered
+        advance = self._episodes(lambda: rng.random((episodes, self.robots)))
 
         def step(actions: Ints) -> tuple[Ints, Floats]:
-            seen = np.empty((self.robots, episodes), np.int64)
-            rewards = np.zeros((1, episodes))
-            draws = rng.random((episodes, self.robots))
-            chosen = np.ascontiguousarray(actions.T)
-            _step(self._grid, draws, draws >= self.noise, chosen, now, seen, rewards)
-            return seen, rewards
+            _, seen, reward = advance(np.ascontiguousarray(actions.T))
+            return seen.T, reward[None]
 
-        step(np.zeros((self.robots, episodes), np.int64))
         return Episodes(step)
+
+    def _episodes(self, draw: Callable[[], Floats]) -> Callable[[Ints], push_rules.Stepped]:
+        """What steps them. `draw` gives a number from 0 to 1 for each episode and robot."""
+        draws = draw()
+        delivered = np.zeros((len(draws), self.robots + 1), np.int64)
+        now = self._step(delivered, np.zeros(draws.shape, np.int64), draws > 0, draws)
+
+        def step(actions: Ints) -> push_rules.Stepped:
+            nonlocal now
+            draws = draw()
+            now = self._step(now.state, actions, draws >= self.noise, draws)
+            return now
+
+        return step
+
+    def _step(self, now: Ints, actions: Ints, works: Flags, draws: Floats) -> push_rules.Stepped:
+        out = push_rules.Stepped(np.empty_like(now), np.empty_like(actions), np.zeros(len(now)))
+        push_rules.step_all(self._grid, actions, works, draws, now, out)
+        return out
 
     def __post_init__(self) -> None:
         layout = self.layout
@@ -157,6 +170,8 @@ class Pushing(Grid):
         works = np.array(list(itertools.product([True, False], repeat=robots)))
         odds = np.where(works, 1 - self.noise, self.noise).prod(axis=1)
         works, odds = works[odds > 0], odds[odds > 0]
+        tried = joint_actions.repeat(len(works), axis=0)
+        cases = tried, np.tile(works, (len(joint_actions), 1)), np.zeros(tried.shape)
         starts = self._starts()
         found = [(0,) * robots + (TARGET_ROW,), *starts]
         index = {one: state for state, one in enumerate(found)}
@@ -165,8 +180,8 @@ class Pushing(Grid):
         for one in itertools.islice(found, 1, None):  # the list grows meanwhile
             outcomes = len(found) * len(joint_actions) * len(works)
             limits.stop_past(outcomes, limits.MAX_ENTRIES, "transition probabilities")
-            following, reward = _outcomes(grid, np.array(one), joint_actions, works)
-            rewards.append(reward)
+            following, _, reward = self._step(np.tile(one, (len(tried), 1)), *cases)
+            rewards.append(reward[:: len(works)])
             for after in map(tuple, following.tolist()):
                 if after[-1] != TARGET_ROW and after not in index:
                     index[after] = len(found)
@@ -192,10 +207,7 @@ class Pushing(Grid):
             observations=self.observations,
             start=start,
             transition=csr_array((probabilities, (rows, columns)), shape=(len(seen), states)),
-            observation=csr_array(
-                (np.ones(len(seen)), seen, np.arange(len(seen) + 1)),
-                shape=(len(seen), len(OBSERVATIONS) ** robots),
-            ),
+            observation=certain(seen, len(OBSERVATIONS) ** robots),
             reward=np.array(rewards).T,
             discount=self.discount,
             name=self.name,
@@ -205,70 +217,3 @@ class Pushing(Grid):
         poses = (divmod(pose, len(HEADINGS)) for pose in one[:-1])
         robots = [self.layout.cells[cell].name + HEADINGS[heading] for cell, heading in poses]
         return "-".join([*robots, f"box{one[-1]}"])
-
-
-@kernel
-def _outcomes(grid: PushGrid, now: Ints, joint_actions: Ints, works: Flags) -> tuple[Ints, Floats]:
-    """What follows each joint action and each way that it can go, and each one's reward."""
-    following = np.empty((len(joint_actions) * len(works), len(now)), np.int64)
-    rewards = np.empty(len(joint_actions))
-    for joint in range(len(joint_actions)):
-        for way in range(len(works)):
-            after = following[joint * len(works) + way]
-            rewards[joint] = advance(grid, now, joint_actions[joint], works[way], after)
-    return following, rewards
-
-
-@kernel
-def _step(
-    grid: PushGrid,
-    draws: Floats,
-    works: Flags,
-    actions: Ints,
-    now: Ints,
-    seen: Ints,
-    rewards: Floats,
-) -> None:
-    """Move every episode's state in `now` on by one step."""
-    after = np.empty(now.shape[1], np.int64)
-    for episode in range(len(now)):
-        if now[episode, -1] == TARGET_ROW:
-            reset_state(grid, draws[episode], after)
-        else:
-            chosen = actions[episode]
-            rewards[0, episode] = advance(grid, now[episode], chosen, works[episode], after)
-        for part in range(len(after)):
-            now[episode, part] = after[part]
-        for robot in range(len(seen)):
-            seen[robot, episode] = observe_ahead(grid, after, robot)
-
-
-@kernel
-def _play(grid: PushGrid, noise: float, uniform: Floats, teams: Teams, discount: float) -> Floats:
-    episodes, draws, robots = uniform.shape
-    returns = np.zeros((len(teams.action), episodes))
-    now, after = np.empty(robots + 1, np.int64), np.empty(robots + 1, np.int64)
-    node, actions = np.empty(robots, np.int64), np.empty(robots, np.int64)
-    works = np.empty(robots, np.bool_)
-    for team in range(len(teams.action)):
-        for episode in range(episodes):
-            reset_state(grid, uniform[episode, 0], now)
-            for robot in range(robots):
-                node[robot] = teams.start[robot]
-            weight = 1.0
-            for step in range(1, draws):
-                for robot in range(robots):
-                    actions[robot] = teams.action[team, robot, node[robot]]
-                    works[robot] = uniform[episode, step, robot] >= noise
-                if now[robots] == TARGET_ROW:
-                    reset_state(grid, uniform[episode, step], after)
-                else:
-                    returns[team, episode] += weight * advance(grid, now, actions, works, after)
-                for robot in range(robots + 1):
-                    now[robot] = after[robot]
-                weight *= discount
-                for robot in range(robots):
-                    node[robot] = follow(
-                        teams.successor, robot, node[robot], observe_ahead(grid, now, robot)
-                    )
-    return returns

@@ -6,7 +6,7 @@ A state is each robot's pose, 4 * cell + heading, and then the box's row.
 
 from typing import NamedTuple
 
-from tandem.plan.compiled import inlined
+from tandem.plan.compiled import inlined, kernel, subroutine
 from tandem.plan.grids.layout import HEADINGS, NOWHERE
 from tandem.plan.problem import Flags, Floats, Ints
 
@@ -30,7 +30,28 @@ class PushGrid(NamedTuple):
     start_cells: Ints  # where robots may start; empty if the start is known
 
 
-@inlined
+class Stepped(NamedTuple):
+    state: Ints  # [row, part]
+    seen: Ints  # [row, robot]
+    reward: Floats  # [row]
+
+
+@kernel
+def step_all(
+    grid: PushGrid, actions: Ints, works: Flags, draws: Floats, now: Ints, out: Stepped
+) -> None:
+    """One step from each row of `now`. `draws` are from 0 to 1, for a row that begins again."""
+    for row in range(len(now)):
+        after = out.state[row]
+        if now[row, -1] == TARGET_ROW:
+            reset_state(grid, draws[row], after)
+        else:
+            out.reward[row] = advance(grid, now[row], actions[row], works[row], after)
+        for robot in range(actions.shape[1]):
+            out.seen[row, robot] = observe_ahead(grid, after, robot)
+
+
+@subroutine
 def observe_ahead(grid: PushGrid, now: Ints, robot: int) -> int:
     """What `robot` sees ahead."""
     robots = len(now) - 1
@@ -65,8 +86,8 @@ def advance(grid: PushGrid, now: Ints, actions: Ints, works: Flags, after: Ints)
                     contested = True
                     taken_first = taken_first or works[other]
             if seen == LARGE_BOX and heading == UP:
-                pushes = pushes + 1
-                successful_pushes = successful_pushes + works[robot]
+                pushes += 1
+                successful_pushes += works[robot]
             bumps += seen != EMPTY or contested
             if seen == EMPTY and works[robot] and not taken_first:
                 cell = ahead

@@ -9,22 +9,30 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tandem.plan import limits
-from tandem.plan.grids.layout import MOVES, NOWHERE, Layout
+from tandem.plan.grids.layout import MOVES, Cell, Layout
 from tandem.plan.grids.task_responses import TaskResponses
 from tandem.plan.grids.task_routes import Round, Routes
 from tandem.plan.grids.task_tables import TaskTables
-from tandem.plan.model import Model
+from tandem.plan.model import Model, independent
 from tandem.plan.policy_graph import PolicyGraph, teams_of
-from tandem.plan.problem import IGNORED_TAIL, Floats, Ints, Names, Teams, steps_that_matter
-from tandem.plan.simulation import Episodes, operations, play_by_steps, team_steps
+from tandem.plan.problem import (
+    Floats,
+    Ints,
+    Names,
+    Teams,
+    one_hot_inputs,
+    steps_that_matter,
+)
+from tandem.plan.simulation import Episodes, operations, play_by_steps, standard_error, team_steps
 
 CHANCE_EPISODES = 50_000
+LONGEST_EPISODE = 3000  # steps
 ROUND_EPISODES = 1000  # for each trial of the local search over rounds
 MAX_TRIALS = 300
 ROUND_OPERATIONS = 500_000_000  # for all of them
@@ -60,8 +68,7 @@ class TaskProblem:
         return digest.hexdigest()[:16]
 
     def inputs(self, agent: int) -> Floats:
-        count = len(self.own_observations)
-        return np.vstack([np.zeros(count), np.eye(count)])
+        return one_hot_inputs(len(self.own_observations))
 
     def moved(self, cells: Ints, actions: Ints) -> Ints:
         """In their order, each robot takes the cell that it makes for, unless another is in it."""
@@ -100,10 +107,7 @@ class TaskProblem:
 
         return Episodes(step)
 
-    def play(
-        self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
-    ) -> Floats:
-        return play_by_steps(self, teams, horizon, discount, episodes, rng)
+    play = play_by_steps
 
     def simple_plans(self, horizon: int | None, discount: float) -> Iterator[list[PolicyGraph]]:
         """Random exploration would seldom walk far enough to earn a reward."""
@@ -115,15 +119,14 @@ class TaskProblem:
             responses = TaskResponses(self.tables, self._arrival, self._starts, horizon, discount)
             if responses.orders:
                 return responses.teams()
-        return self._better_rounds(steps_that_matter(horizon, discount, IGNORED_TAIL), discount)
+        return self._better_rounds(steps_that_matter(horizon, discount), discount)
 
     def _better_rounds(self, steps: int, discount: float) -> Iterator[list[PolicyGraph]]:
         """Hill climbing on common random numbers. Yields the best so far every few trials."""
 
         def sampled(graphs: list[PolicyGraph]) -> Floats:
-            return self.play(
-                teams_of(graphs), steps, discount, ROUND_EPISODES, np.random.default_rng(0)
-            )[0]
+            rng = np.random.default_rng(0)
+            return self.play(teams_of(graphs), steps, discount, ROUND_EPISODES, rng)[0]
 
         if not self._simple_plans:
             return
@@ -138,10 +141,8 @@ class TaskProblem:
                 known.add(tuple(rounds))
                 graphs = self._routes.graphs(rounds)
                 gain = sampled(graphs) - best_returns
-                if gain.mean() > gain.std() / math.sqrt(len(gain)):
-                    best_returns = best_returns + gain
-                    best_rounds = rounds
-                    best_graphs = graphs
+                if gain.mean() > standard_error(gain):
+                    best_returns, best_rounds, best_graphs = best_returns + gain, rounds, graphs
             if trial % 10 == 0:
                 yield best_graphs
 
@@ -171,17 +172,20 @@ class TaskProblem:
                 break
         return np.hstack(cells).T
 
+    def unvisited(self, teams: Teams) -> list[Cell]:
+        """The places that no robot reaches in one long episode."""
+        steps = min(4 * len(self.layout.cells), LONGEST_EPISODE)
+        facts = int(self.tables.start.argmax())
+        visited = self.routes(teams, facts, steps, np.random.default_rng(0))
+        return [self.layout.cells[cell] for cell in np.setdiff1d(self._routes.places, visited)]
+
     def _counting(self, start: Floats) -> "TaskProblem":
         """The same problem, whose expected return is the probability of reaching the goal."""
         tables = self.tables
         soon = tables.drift @ tables.goal
         action_reward = soon[tables.after] - soon[:, None, None]
-        return replace(
-            self,
-            tables=tables._replace(
-                start=start, action_reward=action_reward, step_reward=soon - tables.goal
-            ),
-        )
+        tables = tables._replace(action_reward=action_reward, step_reward=soon - tables.goal)
+        return replace(self, tables=tables._replace(start=start))
 
     def tabulate(self) -> Model:
         return self._model
@@ -193,10 +197,7 @@ class TaskProblem:
     @cached_property
     def _arrival(self) -> Ints:
         """[cell, action]: where a robot that is alone ends."""
-        beside = self.layout.neighbours(
-            tuple(a if a in MOVES else "stay" for a in self.own_actions)
-        )
-        return np.where(beside == NOWHERE, np.arange(len(beside))[:, None], beside)
+        return self.layout.arrivals([way if way in MOVES else "stay" for way in self.own_actions])
 
     @cached_property
     def _thresholds(self) -> tuple[Floats, Floats | None, Floats]:
@@ -239,16 +240,11 @@ class TaskProblem:
         for joint in itertools.product(range(action_count), repeat=robots):
             actions = np.array(joint)[:, None]
             after, reward = self.done(facts, cells, actions)
-            ends.append(
-                placement_index(self.moved(placements, actions)).repeat(fact_count) * fact_count
-                + after
-            )
+            placement = placement_index(self.moved(placements, actions))
+            ends.append(placement.repeat(fact_count) * fact_count + after)
             rewards.append(reward)
         drift = sparse.kron(sparse.identity(len(codes)), sparse.csr_array(tables.drift), "csr")
-        seen = reduce(
-            lambda a, b: (a[:, :, None] * b[:, None]).reshape(states, -1),
-            tables.sense[facts, cells],
-        )
+        seen = independent(tables.sense[facts, cells])
         start = np.zeros((len(codes), fact_count))
         start[placement_index(self._starts)] = tables.start
         return Model(

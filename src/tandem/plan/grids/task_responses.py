@@ -41,9 +41,8 @@ class TaskResponses:
         self._steps = steps
         self._discount = discount
         self._rng = np.random.default_rng(0)
-        self._penalty = (
-            2 * np.abs(tables.action_reward).max() + steps * np.abs(tables.step_reward).max()
-        )
+        all_steps = steps * np.abs(tables.step_reward).max()
+        self._penalty = 2 * np.abs(tables.action_reward).max() + all_steps  # for a collision
         # Of actions that do equally well, a robot takes none.
         stays = arrival == np.arange(len(arrival))[:, None]
         self._tie_break = 1e-9 * self._penalty * ~(stays & stays.all(axis=0))[..., None]
@@ -62,13 +61,12 @@ class TaskResponses:
         for order in range(self.orders):
             others = [self._no_influence(start) for start in self._starts]
             graphs: dict[int, PolicyGraph] = {}
-            reached_beliefs: dict[int, list[Floats]] = {}
+            met: dict[int, list[Floats]] = {}
             turns = [order % robots, *self._rng.permutation(robots).tolist()]
             for round_ in range(ROUNDS):
                 for robot in dict.fromkeys(turns):
-                    graphs[robot], others[robot], reached_beliefs[robot] = self._respond(
-                        robot, others, reached_beliefs.get(robot)
-                    )
+                    response = self._respond(robot, others, met.get(robot))
+                    graphs[robot], others[robot], met[robot] = response
                 if round_ % 2:
                     yield [graphs[robot] for robot in range(robots)]
 
@@ -84,30 +82,27 @@ class TaskResponses:
         return Influence(np.eye(facts)[None], np.zeros((self._steps, facts)), at)
 
     def _respond(
-        self, robot: int, team: list[Influence], reached_beliefs: list[Floats] | None
+        self, robot: int, team: list[Influence], met: list[Floats] | None
     ) -> tuple[PolicyGraph, Influence, list[Floats]]:
         """A plan, what it does, and the beliefs that it meets, to plan for those next time."""
         tables, arrival = self._tables, self._arrival
         effect = np.eye(len(tables.facts))[None].repeat(self._steps, axis=0)
-        others_reward = tables.step_reward[None].repeat(self._steps, axis=0)
+        others_reward = tables.step_reward + np.zeros((self._steps, 1))
         leaving, entering = np.zeros((2, *team[0].at[1:].shape))
         for other, influence in enumerate(team):
             if other != robot:
-                others_reward = (
-                    others_reward + (effect @ influence.action_reward[..., None])[..., 0]
-                )
+                others_reward += (effect @ influence.action_reward[..., None])[..., 0]
                 effect = effect @ influence.effect
                 # Robots move in their order, so a cell is free only for one later than its last.
                 leaving += influence.at[1:] * (other < robot)
                 entering += influence.at[1:] + influence.at[:-1] * (other > robot)
 
-        beliefs = self._beliefs(effect, reached_beliefs)
+        beliefs = self._beliefs(effect, met)
         layers = list[list[Ints]]()
         values = np.zeros((len(arrival), 1, len(tables.facts)))
         for step in reversed(range(self._steps)):
-            collision = (leaving[step][..., None] + entering[step][:, arrival]) * ~tables.goal[
-                :, None, None
-            ]
+            collision = leaving[step][..., None] + entering[step][:, arrival]
+            collision[tables.goal] = 0
             reward = np.tensordot(effect[step], tables.action_reward, 1) - self._penalty * collision
             reward = reward.transpose(1, 2, 0) + others_reward[step] - self._tie_break
             values, action, following = self._backup(values, beliefs[step], effect[step], reward)
@@ -122,9 +117,8 @@ class TaskResponses:
         arrival = self._arrival
         cell = np.arange(len(later))[:, None]
         seen = self._tables.sense.transpose(1, 2, 0)[..., None] * later.swapaxes(1, 2)[:, None]
-        worth = (beliefs @ effect @ self._next_facts)[:, :, None] @ seen[
-            arrival
-        ]  # [c, a, o, k, next]
+        predicted = beliefs @ effect @ self._next_facts
+        worth = predicted[:, :, None] @ seen[arrival]  # [c, a, o, k, next]
         total = reward @ beliefs.T + self._discount * worth.max(axis=4).sum(axis=2)
         action = total.argmax(axis=1)
         following = worth[cell, action, :, np.arange(len(beliefs))].argmax(axis=3)
@@ -133,23 +127,20 @@ class TaskResponses:
         ahead = (self._next_facts[cell, action] @ ahead[..., None])[..., 0] @ effect.T
         return reward[cell, action] + self._discount * ahead, action, following
 
-    def _beliefs(self, effect: Floats, reached_beliefs: list[Floats] | None) -> list[Floats]:
+    def _beliefs(self, effect: Floats, met: list[Floats] | None) -> list[Floats]:
         """For each step: those that the last plan met, and some from sensing in random cells."""
         tables = self._tables
         rng = self._rng
         found = []
         informative = np.ptp(tables.sense[~tables.goal], axis=0).sum(axis=1) + 1e-9
+        informative /= informative.sum()
         belief = np.tile(tables.start, (BELIEFS, 1))
         cell = np.zeros(BELIEFS, np.int64)
         for step in range(self._steps):
             belief = _normalised(belief * ~tables.goal)
-            found.append(
-                np.vstack([reached_beliefs[step], belief])[:BELIEFS] if reached_beliefs else belief
-            )
+            found.append(np.vstack([met[step], belief])[:BELIEFS] if met else belief)
             moves = rng.random(BELIEFS) < (0.35 if step else 1)
-            cell[moves] = rng.choice(
-                len(informative), moves.sum(), p=informative / informative.sum()
-            )
+            cell[moves] = rng.choice(len(informative), moves.sum(), p=informative)
             joint = (belief @ effect[step] @ tables.drift) * tables.sense[:, cell].T  # [o, k, f]
             drawn = (joint.sum(axis=2) / rng.exponential(size=joint.shape[:2])).argmax(axis=0)
             belief = joint[drawn, np.arange(BELIEFS)]
@@ -161,17 +152,15 @@ class TaskResponses:
     ) -> tuple[PolicyGraph, Influence, list[Floats]]:
         tables = self._tables
         facts = np.arange(len(self._tables.facts))
-        own = Influence(
-            np.zeros_like(effect), np.zeros(effect.shape[:2]), self._no_influence(first[0]).at
-        )
+        own = self._no_influence(first[0])._replace(effect=np.zeros_like(effect))
         cell, node = (np.array([part]) for part in first)
         mass = edges = tables.start[None] + 1e-12
         actions = []
         successors = []
-        reached_beliefs = []
+        met = []
         for step, (chosen, following) in enumerate(layers):
             likeliest = edges[np.argsort(-(edges * ~tables.goal).sum(axis=1))][: 2 * BELIEFS // 3]
-            reached_beliefs.append(_normalised(likeliest * ~tables.goal))
+            met.append(_normalised(likeliest * ~tables.goal))
             action = chosen[cell, node]
             share = mass / mass.sum(axis=0)
             np.add.at(own.effect[step], (facts, tables.after[:, cell, action].T), share)
@@ -189,7 +178,7 @@ class TaskResponses:
             np.add.at(own.at[step + 1].T, cell, mass / mass.sum(axis=0))
             actions.append(action)
             successors.append(successor.reshape(keys.shape))
-        return PolicyGraph.layered(actions, successors), own, reached_beliefs
+        return PolicyGraph.layered(actions, successors), own, met
 
 
 def _normalised(weights: Floats) -> Floats:

@@ -234,6 +234,7 @@ class Routes:
         """
         observations = self._tables.sense.shape[2]
         done = (-1, 0, 0)
+        no_evidence = np.zeros((len(self._arrival), observations), np.int64)
 
         def onward(leg: int) -> tuple[int, int, int]:
             if not own.repeat and leg == len(own.places) - 1:
@@ -246,9 +247,8 @@ class Routes:
             if node == done or (along == len(legs[leg]) - 1 and not own.places):
                 return self._stay, [done] * observations
             route = legs[leg]
-            if not own.places:
-                weights = np.zeros((len(self._arrival), observations), np.int64)
-            else:
+            weights = no_evidence
+            if own.places:
                 place = own.places[leg % len(own.places)]
                 weights = self._evidence[place]
             if along < len(route) - 1:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy.spatial.distance import cdist
 
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
@@ -79,9 +78,11 @@ def _meet_layout(
         raise TandemError(f"{robots} robots need as many free cells; the grid has {len(free)}")
     starts = [cell for cell in dict.fromkeys(corners) if cell in free][:robots]
     cells = np.array(sorted(free))
-    while len(starts) < robots:
-        nearest = cdist(cells, starts, "cityblock").min(axis=1) if starts else np.zeros(1)
-        starts.append(Cell(*cells[nearest.argmax()].tolist()))
+    nearest = np.full(len(cells), np.inf)  # moves to a robot, were there no walls
+    for robot in range(robots):
+        if robot == len(starts):
+            starts.append(Cell(*cells[nearest.argmax()].tolist()))
+        nearest = np.minimum(nearest, np.abs(cells - starts[robot]).sum(axis=1))
     return Layout(width, height, blocked, tuple(starts))
 
 
@@ -96,6 +97,5 @@ def _push_layout(width: int, height: int, robots: int, blocked: frozenset[Cell])
     box = tuple(Cell(left + offset, box_row) for offset in range(robots))
     blocked |= {Cell(column, box_row) for column in range(width)} - set(box)
     columns = (width - 1 - robot // 2 if robot % 2 else robot // 2 for robot in range(robots))
-    return Layout(
-        width, height, blocked, tuple(Cell(column, height - 1) for column in columns), box
-    )
+    starts = tuple(Cell(column, height - 1) for column in columns)
+    return Layout(width, height, blocked, starts, box)

@@ -46,17 +46,15 @@ class Experience(NamedTuple):
             for _ in range(steps):
                 action = rng.integers(counts, size=node.shape)
                 if teams:
-                    action = np.where(
-                        rng.random(node.shape) < epsilon, action, teams.action[0, agent, node]
-                    )
+                    exploring = rng.random(node.shape) < epsilon
+                    action = np.where(exploring, action, teams.action[0, agent, node])
                 observation, reward = step(action)
                 node = teams.successor[agent, node, observation.clip(0)] if teams else node
                 actions.append(np.ravel_multi_index(tuple(action), counts.ravel().tolist()))
                 rewards.append(reward.sum(axis=0))
                 seen.append(observation)
-            parts.append(
-                cls(np.transpose(actions), np.transpose(rewards), np.transpose(seen, (2, 0, 1)))
-            )
+            by_step = map(np.array, (actions, rewards, seen))
+            parts.append(cls._make(np.moveaxis(own, -1, 0) for own in by_step))
         return cls.joined(parts)
 
     @classmethod
@@ -85,24 +83,15 @@ class Events(NamedTuple):
         views, view = distinct(np.column_stack([clock, experience.seen.reshape(-1, agents) + 1]))
         view = view.reshape(episodes, steps)
         view[:, -1] = LAST
-        columns = (
-            view[:, :-1],
-            experience.joint_action,
-            view[:, 1:] + 1,
-            _classes(experience.reward),
-        )
+        classes = _classes(experience.reward)
+        columns = view[:, :-1], experience.joint_action, view[:, 1:] + 1, classes
         events, event = distinct(np.stack(columns, axis=2).reshape(-1, len(columns)))
         reward = np.bincount(event, experience.reward.ravel()) / np.bincount(event)
         start = np.bincount(view[:, 0], minlength=len(views)) / episodes
-        return cls(
-            event.reshape(episodes, -1),
-            events[:, 0],
-            events[:, 1],
-            events[:, 2] - 1,
-            reward,
-            (views[:, 1:] - 1).clip(0),
-            start,
-        )
+        before, joint_action, after, _ = events.T
+        seen = (views[:, 1:] - 1).clip(0)
+        sequence = event.reshape(episodes, -1)
+        return cls(sequence, before, joint_action, after - 1, reward, seen, start)
 
 
 def _classes(rewards: Floats) -> Ints:

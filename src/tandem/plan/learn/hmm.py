@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from tandem.plan.compiled import kernel
 from tandem.plan.graph.chain import distinct
 from tandem.plan.learn.events import LAST, Events
-from tandem.plan.model import Model
+from tandem.plan.model import Model, certain
 from tandem.plan.problem import Floats, Ints, Problem
 from tandem.plan.progress import ARRAY_CALL, Progress
 
@@ -24,9 +24,9 @@ NEGLIGIBLE = 2e-3  # a rarer move is left out of the tables
 def fit(events: Events, clones: int, rng: np.random.Generator, progress: Progress) -> Floats:
     """The expected counts, [event, clone, next clone]. Updates from a few episodes come first."""
     episodes, steps = events.sequence.shape
-    _, context = distinct(
-        np.column_stack([events.before, events.joint_action, events.after == LAST])
-    )
+    last = events.after == LAST
+    _, context = distinct(np.column_stack([events.before, events.joint_action, last]))
+    in_context = certain(context, context.max() + 1).T  # [context, event]
     frequency = np.bincount(events.sequence.ravel())[:, None, None] / clones**2
     if clones == 1:
         return frequency
@@ -37,19 +37,13 @@ def fit(events: Events, clones: int, rng: np.random.Generator, progress: Progres
     messages = np.empty((steps + 3, clones))
     for update in range(MINIBATCH_UPDATES + FULL_UPDATES):
         minibatch = update < MINIBATCH_UPDATES
-        chosen = (
-            events.sequence[rng.integers(episodes, size=size)] if minibatch else events.sequence
-        )
+        chosen = events.sequence[rng.integers(episodes, size=size) if minibatch else ...]
         probabilities = counts + 1e-6 * frequency
-        totals = csr_array(
-            (np.ones(len(context)), (context, range(len(context))))
-        ) @ probabilities.sum(axis=2)
-        probabilities /= totals[context][..., None]
+        probabilities /= (in_context @ probabilities.sum(axis=2))[context, :, None]
         expected = np.zeros(shape)
         count_transitions(chosen, probabilities, messages, expected)
-        counts = (
-            DECAY * counts + (1 - DECAY) * episodes / size * expected if minibatch else expected
-        )
+        kept = DECAY if minibatch else 0
+        counts = kept * counts + (1 - kept) * episodes / len(chosen) * expected
         progress.count(ARRAY_CALL + clones * (chosen.size * 3 + clones * len(context)))
         if progress.stopped:
             break
@@ -72,8 +66,7 @@ def count_transitions(sequence: Ints, probabilities: Floats, messages: Floats, o
         for step in range(steps):
             event = np.uint64(sequence[episode, step])
             total = 0.0
-            for after in range(clones):
-                messages[step + 1, after] = 0.0
+            messages[step + 1] = 0.0
             for clone in range(clones):
                 weight = messages[step, clone]
                 for after in range(clones if weight > 1e-9 else 0):
@@ -94,9 +87,8 @@ def count_transitions(sequence: Ints, probabilities: Floats, messages: Floats, o
             for clone in range(clones):
                 weight = messages[step, clone] / total
                 for after in range(clones if messages[step, clone] > 1e-9 else 0):
-                    out[event, clone, after] += (
-                        weight * probabilities[event, clone, after] * messages[later, after]
-                    )
+                    move = weight * probabilities[event, clone, after]
+                    out[event, clone, after] += move * messages[later, after]
             for clone in range(clones):
                 messages[later, clone] = messages[earlier, clone] / total
 
@@ -122,17 +114,14 @@ def model_of(problem: Problem, events: Events, counts: Floats, observes_first: b
     every = np.arange(actions * states)
 
     tries = np.bincount(rows, count, len(every)) + 1
-    reward = (
-        np.bincount(rows, count * events.reward[event], len(every)) + events.reward.min()
-    ) / tries
+    earned = np.bincount(rows, count * events.reward[event], len(every))
+    reward = (earned + events.reward.min()) / tries
     reward[::states] = 0
     moves = csr_array((count * going, (rows, target)), shape=(len(every), states))
     moves += csr_array((every % states > 0, (every, every % states)), dtype=float)
     start = np.zeros(states)
     start[firsts] = events.start[events.start > 0]
-    moves += csr_array(
-        csr_array((every % states == 0)[:, None].astype(float)) @ csr_array(start[None])
-    )
+    moves += csr_array((every % states == 0)[:, None], dtype=float) @ csr_array(start[None])
     likeliest = moves.max(axis=1).toarray().ravel().repeat(np.diff(moves.indptr))
     moves.data *= moves.data >= NEGLIGIBLE * likeliest
     moves.eliminate_zeros()
@@ -145,9 +134,6 @@ def model_of(problem: Problem, events: Events, counts: Floats, observes_first: b
         observations=problem.observations,
         start=np.eye(1, states)[0] if observes_first else start,
         transition=csr_array(moves.multiply(1 / moves.sum(axis=1)[:, None])),
-        observation=csr_array(
-            (np.ones(len(every)), (every, seen[every % states])),
-            shape=(len(every), int(np.prod(sizes))),
-        ),
+        observation=certain(seen[every % states], int(np.prod(sizes))),
         reward=reward.reshape(actions, states),
     )

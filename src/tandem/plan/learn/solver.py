@@ -36,15 +36,13 @@ def _joint_choices(problem: Problem) -> int:
 
 def search(problem: Problem, horizon: int | None, discount: float, budget: Budget) -> Solution:
     choices = _joint_choices(problem)
-    limits.require_at_most(
-        choices, MAX_JOINT_CHOICES, "pairs of a joint action and a joint observation for learn"
-    )
+    limits.require_at_most(choices, MAX_JOINT_CHOICES, "joint actions times joint observations")
     with budget.untimed():
         compile_kernels(sweeps=True, proof=False)
-        count_transitions(
-            np.zeros((0, 1), np.int64), np.ones((1, 1, 1)), np.ones((4, 1)), np.ones((1, 1, 1))
-        )
-    comparison = Comparison(problem, horizon, discount, budget, progress := budget.start())
+        nothing = np.ones((1, 1, 1))
+        count_transitions(np.zeros((0, 1), np.int64), nothing, np.ones((4, 1)), nothing)
+    comparison = Comparison(problem, horizon, discount, budget)
+    progress = comparison.progress
     progress.run(lambda _: _rounds(comparison, horizon, budget), 1, 1)
     return progress.finish(comparison.policy("learn"))
 
@@ -52,20 +50,25 @@ def search(problem: Problem, horizon: int | None, discount: float, budget: Budge
 def _rounds(comparison: Comparison, horizon: int | None, budget: Budget) -> None:
     problem = comparison.problem
     progress = comparison.progress
-    observes_first = comparison.first_observations is not None
+    observes_first = comparison.observes_first
+    episodes, steps = comparison.episodes, comparison.steps
     rng = np.random.default_rng(budget.seed)
     parts = list[Experience]()
     fruitless = 0
     share = min(1, progress.limit / FEWEST_ROUNDS / 2 / (SAMPLING + PLANNING))
     latest: Teams | None = None
+
+    def check(*_: float) -> None:
+        """Ends the planning within a round, once the whole search has been stopped."""
+        if progress.stopped:
+            raise KeyboardInterrupt
+
     for number, clones in enumerate(itertools.cycle(CLONES)):
         # The latest plan is where the last model was most optimistic, and so perhaps wrong.
         until = progress.clock + share * SAMPLING
         for teams in itertools.cycle([latest, None, latest and comparison.best.teams]):
-            parts.append(
-                Experience.gather(problem, teams, comparison.episodes, comparison.steps, rng)
-            )
-            progress.count(operations(problem, comparison.episodes, comparison.steps))
+            parts.append(Experience.gather(problem, teams, episodes, steps, rng))
+            progress.count(operations(problem, episodes, steps))
             if progress.clock >= until or progress.stopped:
                 break
         if progress.stopped:
@@ -82,14 +85,8 @@ def _rounds(comparison: Comparison, horizon: int | None, budget: Budget) -> None
             return
         model = model_of(problem, events, counts, observes_first)
         plan = GraphSearch(model, model, horizon and horizon + observes_first, comparison.discount)
-        brief = Budget(
-            share * PLANNING,
-            None,
-            int(rng.integers(2**31)),
-            budget.threads,
-            lambda *_: _check(comparison),
-            budget.repeatable,
-        )
+        seed = int(rng.integers(2**31))
+        brief = Budget(share * PLANNING, None, seed, budget.threads, check, budget.repeatable)
         progress.count(plan.run(brief, tighten_bound=False).operations)
         if progress.stopped == INTERRUPTED:
             return
@@ -100,9 +97,3 @@ def _rounds(comparison: Comparison, horizon: int | None, budget: Budget) -> None
             progress.halt(CONVERGED)
         if progress.stopped:
             return
-
-
-def _check(comparison: Comparison) -> None:
-    """Ends the planning within a round, once the whole search has been stopped."""
-    if comparison.progress.stopped:
-        raise KeyboardInterrupt

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scipy.special import expit
 
 from tandem.plan import limits
-from tandem.plan.neural.variables import Floats32, Variables
-from tandem.plan.problem import Flags, Floats, Ints
+from tandem.plan.neural.variables import Variables
+from tandem.plan.problem import Flags, Floats, Floats32, Ints
 
 
 class Layer(BaseModel):
@@ -123,9 +123,8 @@ def standardisation(inputs: Floats32) -> tuple[Floats32, Floats32]:
     binary = ((inputs == 0) | (inputs == 1)).all(axis=0)
     mean = inputs.mean(axis=0, dtype=float)
     scale = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0, dtype=float), abs(mean).clip(1))
-    return np.where(binary, 0, mean).astype(np.float32), np.where(binary, 1, scale).astype(
-        np.float32
-    )
+    mean[binary], scale[binary] = 0, 1
+    return mean.astype(np.float32), scale.astype(np.float32)
 
 
 def first_layer(

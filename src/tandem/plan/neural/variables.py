@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator
 
 from tandem.errors import TandemError, suggest
 from tandem.plan import limits
-from tandem.plan.problem import Flags, Floats
+from tandem.plan.problem import Flags, Floats, Floats32
 
 MASK_KEY = "action_mask"
 REAL = 0
@@ -19,8 +18,6 @@ UNSEEN = -1.0
 """The value of a finite variable when nothing has been observed."""
 OTHER = "other"
 """The name of every observation that a policy graph does not list."""
-
-Floats32 = NDArray[np.float32]
 
 
 class Variables(BaseModel):
@@ -62,14 +59,12 @@ class Variables(BaseModel):
                 raise TandemError(f"'{name}' is no observation; {suggest(name, self.names)}")
             return np.array([self.names.index(name)], float)
         try:
-            given = (
-                json.loads(f"[{observation}]") if isinstance(observation, str) else [observation]
-            )
+            text = isinstance(observation, str)
+            given = json.loads(f"[{observation}]") if text else [observation]
             if self.mask and action_mask is None and isinstance(given[0], Mapping):
                 action_mask = given[0].get(MASK_KEY)
-            values = flatten(
-                [*given, action_mask] if self.mask and action_mask is not None else given
-            )
+            masks = [action_mask] if self.mask and action_mask is not None else []
+            values = flatten([*given, *masks])
         except (TypeError, ValueError) as error:
             raise TandemError(f"the observation {observation!r:.80} is not numbers") from error
         if len(values) != len(self.sizes):

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from tandem.plan.pictures.nodes import action_colour
+from tandem.plan.pictures.nodes import CENTRED, action_colour
 from tandem.plan.policy import TeamPolicy
 from tandem.plan.problem import Problem
 from tandem.plan.simulation import ENDED, team_steps
@@ -46,11 +46,10 @@ def episode_figure(problem: Problem, policy: TeamPolicy, horizon: int | None, se
         for (step, now), robot in itertools.product(enumerate(episode, 1), range(robots)):
             action = problem.actions[robot][now.action[robot, 0]]
             seen = now.observation[robot, 0]
-            observed = (
-                "ends" if seen == ENDED else f"sees {problem.observations[robot][seen][:LETTERS]}"
-            )
+            name = problem.observations[robot][seen][:LETTERS]
+            observed = "ends" if seen == ENDED else f"sees {name}"
             text = f"node {now.node[robot, 0]}\n{action[:LETTERS]}\n{observed}"
-            chart.text(step, robot + 1, text, ha="center", va="center", size=7, parse_math=False)
+            chart.text(step, robot + 1, text, size=7, **CENTRED)
     else:
         keys = [Patch(color=action_colour(index)) for index in range(len(problem.actions[0]))]
         for key in figure.legend(keys, problem.actions[0], loc="outside right upper").get_texts():

@@ -10,27 +10,32 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from tandem.plan.grids import MOVES, Cell, GridProblem, Layout, Meeting, Pushing
-from tandem.plan.policy import AgentPolicy, Controller, TeamPolicy
+from tandem.plan.policy import Controller, TeamPolicy
+from tandem.plan.problem import Floats
+from tandem.plan.simulation import team_steps
 
 PANELS_IN_A_ROW = 4
+EPISODES = 2000  # that a meeting's arrows are counted in
 FAINTEST = 0.02  # choices rarer than this in their cell are not drawn
 MAX_STEPS = 100  # of pushing, or of a policy without an end
 
-Arrows = dict[Cell, dict[str, float]]
-"""How often each direction is taken in each cell."""
+Arrows = dict[Cell, Floats]
+"""How often each of `MOVES` is taken in each cell."""
 
 
-def arrows_figure(problem: GridProblem, policy: TeamPolicy, horizon: int) -> Figure:
+def arrows_figure(
+    problem: GridProblem, policy: TeamPolicy, horizon: int | None, seed: int
+) -> Figure:
     """One panel for each robot."""
+    horizon = horizon or MAX_STEPS
     layout = problem.layout
     figure, panels = floors(layout, [f"robot {robot + 1}" for robot in range(problem.robots)])
     for robot, panel in enumerate(panels if problem.known_start or layout.box else ()):
         shade(panel, layout.starts[robot], f"C{robot}", 0.15)
     if isinstance(problem, Meeting):
         figure.supxlabel("Paler choices are rarer; a dot stays", fontsize="small")
-        for robot, panel in enumerate(panels):
-            arrows = meeting_arrows(problem, policy.agents[robot], robot, horizon)
-            _draw_arrows(panel, arrows, f"C{robot}", 12 * _inches(layout))
+        for robot, arrows in enumerate(meeting_arrows(problem, policy, horizon, seed)):
+            _draw_arrows(panels[robot], arrows, f"C{robot}", 12 * _inches(layout))
     else:
         figure.supxlabel("Steps to the first delivery, if no action fails", fontsize="small")
         for robot, moves in enumerate(pushing_moves(problem, policy, horizon)):
@@ -63,33 +68,24 @@ def _inches(layout: Layout) -> float:
     return min(0.9, 4.5 / max(layout.width, layout.height))
 
 
-def meeting_arrows(problem: Meeting, policy: AgentPolicy, robot: int, horizon: int) -> Arrows:
+def meeting_arrows(problem: Meeting, policy: TeamPolicy, horizon: int, seed: int) -> list[Arrows]:
     """With memory, a cell can have several. Without, even a cell that is never reached has one."""
     cells = problem.layout.cells
-    names = problem.observations[robot]
-    arrows: Arrows = defaultdict(lambda: defaultdict(float))
-    if not policy.otherwise and all(node.next == policy.nodes[0].next for node in policy.nodes):
-        for cell, name in zip(cells, names, strict=True):
-            if name in policy.nodes[0].next:
-                arrows[cell][policy.nodes[policy.nodes[0].next[name]].action] = 1
-        return arrows
-
-    # Robots move independently, so each one's own (node, cell) distribution is enough.
-    starts = [problem.layout.starts[robot]] if problem.known_start else cells
-    occupancy = {(policy.start, problem.layout.index(cell)): 1 / len(starts) for cell in starts}
-    moves = dict(zip(problem.actions[robot], (own.toarray() for own in problem.moves), strict=True))
-    for _ in range(max(1, horizon - 1)):  # the last action changes nothing that is paid for
-        following: dict[tuple[int, int], float] = defaultdict(float)
-        for (index, place), probability in occupancy.items():
-            node = policy.nodes[index]
-            known = (policy.otherwise or {}) | node.next
-            arrows[cells[place]][node.action] += probability
-            for arrival in np.flatnonzero(moves[node.action][place]):
-                if names[arrival] in known:
-                    key = known[names[arrival]], int(arrival)
-                    following[key] += probability * moves[node.action][place, arrival]
-        occupancy = following
-    return arrows
+    teams = policy.arrays(problem)
+    robot = np.arange(problem.robots)[:, None]
+    taken = np.zeros((problem.robots, len(cells), len(MOVES)))
+    cell = np.array([[problem.layout.index(start)] for start in problem.layout.starts])
+    run = team_steps(problem, teams, 0, EPISODES, np.random.default_rng(seed))
+    # The last action changes nothing that is paid for, so it is left out.
+    for step, now in zip(range(max(1, horizon - 1)), run, strict=False):
+        if step or problem.known_start:
+            np.add.at(taken, (robot, cell, now.action), 1)
+        cell = now.observation
+    for index, own in enumerate(policy.agents):
+        if not own.otherwise and all(node.next == own.nodes[0].next for node in own.nodes):
+            node = teams.successor[index, 0]
+            taken[index] = np.eye(len(MOVES))[teams.action[0, index, node]] * (node >= 0)[:, None]
+    return [dict(zip(cells, own, strict=True)) for own in taken]
 
 
 def pushing_moves(
@@ -130,8 +126,8 @@ def _draw_arrows(panel: Axes, arrows: Arrows, colour: str, dot_size: float) -> N
     """A cell's only choice lies across its middle. Several point outwards from there."""
     dots, arrow_rows = [], []
     for cell, taken in arrows.items():
-        for direction, count in taken.items():
-            if (share := count / sum(taken.values())) < FAINTEST:
+        for direction, share in zip(MOVES, taken / max(taken.sum(), 1), strict=True):
+            if share < FAINTEST:
                 continue
             shade = to_rgba(colour, 0.15 + 0.85 * share)
             way = np.array(MOVES[direction])
@@ -150,11 +146,11 @@ def _draw_arrows(panel: Axes, arrows: Arrows, colour: str, dot_size: float) -> N
 def _draw_moves(panel: Axes, moves: list[tuple[Cell, str, str]], colour: str) -> None:
     """An arrow for each step forward, and under each cell its steps in words."""
     words = defaultdict(list)
-    arrows: Arrows = {}
+    arrows: Arrows = defaultdict(lambda: np.zeros(len(MOVES)))
     for step, (cell, heading, action) in enumerate(moves, start=1):
         words[cell].append(f"{step} {action}")
         if action == "forward":
-            arrows[cell] = {**arrows.get(cell, {}), heading: 1.0}
+            arrows[cell][list(MOVES).index(heading)] = 1
     _draw_arrows(panel, arrows, colour, 0)
     for (column, row), lines in words.items():
         shown = lines if len(lines) <= 3 else [*lines[:2], "..."]

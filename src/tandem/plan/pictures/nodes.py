@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 
-from tandem.plan.policy import AgentPolicy
-from tandem.plan.problem import Floats, Names
+from tandem.plan.policy import AgentPolicy, TeamPolicy
+from tandem.plan.problem import Floats, Problem
 
 MAX_NODES = 40
 MAX_COLUMNS = 12
@@ -19,14 +19,16 @@ ROW = 0.95
 LOOP = np.array([0.13, 0.12])  # where an edge from a node to itself ends
 DOTS_PER_INCH = 120
 LETTERS = 24  # in a label
+CENTRED: dict = {"ha": "center", "va": "center", "parse_math": False}
 
 
 def action_colour(index: int) -> tuple[float, float, float, float]:
     return colormaps["Set3"](index % 12)
 
 
-def graph_figure(policy: AgentPolicy, robot: int, actions: Names, observations: Names) -> Figure:
+def graph_figure(problem: Problem, robot: int, team: TeamPolicy, *_: object) -> Figure:
     """Nodes stand in columns by their distance from the start. A large graph is cut off."""
+    policy = team.agents[robot]
     columns = _columns(policy)
     rows = max(map(len, columns))
     place = {
@@ -47,15 +49,10 @@ def graph_figure(policy: AgentPolicy, robot: int, actions: Names, observations: 
     for node, (x, y) in place.items():
         own = policy.nodes[node]
         cut = " ..." * any(after not in place for after in own.next.values())
-        box = {
-            "boxstyle": "round,pad=0.4",
-            "fc": action_colour(actions.index(own.action)),
-            "lw": 0.8,
-        }
+        colour = action_colour(problem.actions[robot].index(own.action))
+        box = {"boxstyle": "round,pad=0.4", "fc": colour, "lw": 0.8}
         label = f"{node}: {own.action[:LETTERS]}{cut}"
-        boxes[node] = panel.text(
-            x, y, label, ha="center", va="center", size=8, bbox=box, parse_math=False
-        )
+        boxes[node] = panel.text(x, y, label, size=8, bbox=box, **CENTRED)
     figure.draw_without_rendering()  # arrows end at the boxes, whose sizes are known only then
 
     for node, names in _grouped({"start": policy.start} | (policy.first or {})).items():
@@ -64,7 +61,7 @@ def graph_figure(policy: AgentPolicy, robot: int, actions: Names, observations: 
     for node, point in place.items():
         groups = _grouped(policy.nodes[node].next)
         for after, names in groups.items():
-            label = "any" if len(names) == len(observations) else _label(names)
+            label = "any" if len(names) == len(problem.observations[robot]) else _label(names)
             if after == node:
                 _arrow(panel, point + LOOP * [-1, 1], point + LOOP, None, None, -1.3, label)
             elif after in place:
@@ -131,6 +128,4 @@ def _arrow(
     x, y = (1 - share) ** 2 * start + 2 * share * (1 - share) * control + share**2 * end
     behind = {"fc": "white", "ec": "none", "pad": 0.6, "alpha": 0.85}
     y += 0.07 * (tail is None)
-    panel.text(
-        x, y, label, ha="center", va="center", size=6, color=colour, bbox=behind, parse_math=False
-    )
+    panel.text(x, y, label, size=6, color=colour, bbox=behind, **CENTRED)

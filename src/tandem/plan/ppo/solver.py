@@ -9,9 +9,8 @@ from gymnasium.spaces import Box, Discrete
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
-from tandem.plan.neural.variables import Floats32
 from tandem.plan.policy import AgentPolicy
-from tandem.plan.problem import Flags, Floats, Ints, Problem
+from tandem.plan.problem import Flags, Floats, Floats32, Ints, Problem
 from tandem.plan.progress import Budget, Solution
 from tandem.plan.sampling.shared_network import Checkpoints, TeamInputs
 from tandem.plan.simulation import Observed, batches, operations

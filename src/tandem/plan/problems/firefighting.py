@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ from scipy.sparse import csr_array, vstack
 
 from tandem.errors import TandemError
 from tandem.plan import limits
-from tandem.plan.model import Model
-from tandem.plan.problem import Floats, Ints, Names, Teams
+from tandem.plan.model import Model, independent
+from tandem.plan.problem import Floats, Floats32, Ints, Names, one_hot_inputs
 from tandem.plan.simulation import Episodes, play_by_steps
 
 ACTIONS = ("left", "right")
@@ -53,10 +53,8 @@ class Firefighting:
     @cached_property
     def scopes(self) -> list[range]:
         """The robots that can go to each house."""
-        return [
-            range(max(house - 1, 0), min(house + 1, self.robots))
-            for house in range(self.robots + 1)
-        ]
+        houses = range(self.robots + 1)
+        return [range(max(house - 1, 0), min(house + 1, self.robots)) for house in houses]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -65,13 +63,13 @@ class Firefighting:
         return hashlib.sha256(f"firefighting {self.robots}".encode()).hexdigest()[:16]
 
     def inputs(self, agent: int) -> Floats:
-        return np.eye(1 + len(OBSERVATIONS))[:, 1:]
+        return one_hot_inputs(len(OBSERVATIONS))
 
     def begin(self, episodes: int, rng: np.random.Generator) -> Episodes:
         levels = rng.integers(LEVELS, size=(self.robots + 1, episodes), dtype=np.int8)
         changes = CHANGES.astype(np.float32)
 
-        def step(actions: Ints) -> tuple[Ints, NDArray[np.float32]]:
+        def step(actions: Ints) -> tuple[Ints, Floats32]:
             nonlocal levels
             right = actions.astype(np.int8)
             case = _cases(levels, right)
@@ -83,16 +81,11 @@ class Firefighting:
 
         return Episodes(step)
 
-    def play(
-        self, teams: Teams, horizon: int, discount: float, episodes: int, rng: np.random.Generator
-    ) -> Floats:
-        return play_by_steps(self, teams, horizon, discount, episodes, rng)
+    play = play_by_steps
 
     def tabulate(self) -> Model:
         if not self._fits:
-            raise limits.TooLargeError(
-                f"firefighting with {self.robots} robots is too large to tabulate"
-            )
+            raise limits.TooLargeError(f"{self.robots} firefighters are too many to tabulate")
         return self._model
 
     @property
@@ -115,8 +108,8 @@ class Firefighting:
             probability = CHANGES.take(case)[..., None]
             after = probability * one_hot[CHANGED.take(case)] + (1 - probability) * one_hot[states]
             flames = FLAMES.astype(float).round(6)[states[np.arange(self.robots) + joint]]
-            transitions.append(csr_array(_independent(after)))
-            observed.append(csr_array(_independent(np.stack([flames, 1 - flames], axis=2))))
+            transitions.append(csr_array(independent(after)))
+            observed.append(csr_array(independent(np.stack([flames, 1 - flames], axis=2))))
             rewards.append(-(after @ np.arange(LEVELS)).sum(axis=0))
         return Model(
             states=tuple("f" + "".join(map(str, levels)) for levels in states.T),
@@ -140,8 +133,3 @@ def _cases(levels: NDArray[np.int8], right: NDArray[np.int8]) -> Ints:
     exposed[:-1] = levels[1:] > 0
     exposed[1:] |= levels[:-1] > 0
     return ((2 * present + exposed) * LEVELS + levels).astype(np.int64)
-
-
-def _independent(factors: Floats) -> Floats:
-    """The joint distributions, [row, joint outcome], of `factors[factor, row, outcome]`."""
-    return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), factors)

@@ -8,9 +8,9 @@ import numpy as np
 
 from tandem.plan.policy import TeamPolicy
 from tandem.plan.policy_graph import PolicyGraph, team_policy, teams_of
-from tandem.plan.problem import IGNORED_TAIL, Floats, Problem, Teams, steps_that_matter
-from tandem.plan.progress import AT_TARGET, Budget, Progress
-from tandem.plan.simulation import Capabilities, operations, returns
+from tandem.plan.problem import Floats, Problem, Teams, steps_that_matter
+from tandem.plan.progress import AT_TARGET, Budget
+from tandem.plan.simulation import Capabilities, operations, returns, standard_error
 
 BATCHES = (1, 1, 2, 4, 8, 16, 32)  # a close comparison goes on, in these multiples of `episodes`
 DECISIVE = 3.0  # standard errors
@@ -31,27 +31,23 @@ class Comparison:
     """Policies are compared on common random numbers, so that a small difference shows soon."""
 
     def __init__(
-        self,
-        problem: Problem,
-        horizon: int | None,
-        discount: float,
-        budget: Budget,
-        progress: Progress,
+        self, problem: Problem, horizon: int | None, discount: float, budget: Budget
     ) -> None:
+        """This starts the search's clock."""
         self.problem = problem
         self.discount = discount
-        self.progress = progress
-        self.steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
+        self.progress = budget.start()
+        self.steps = steps_that_matter(horizon, discount)
         self.first_observations = Capabilities.of(problem).first_observations
+        self.observes_first = self.first_observations is not None
         self.episodes = int(np.clip(1000 * CHEAP / operations(problem, 1000, self.steps), 20, 1000))
         """As many as can be sampled at little cost."""
         self.improved_at = 0.0
         """When the best policy was last clearly bettered."""
         self.horizon = horizon
         self._budget = budget
-        self.best = self._sampled(
-            [PolicyGraph.constant(0, len(own)) for own in problem.observations]
-        )
+        first_actions = [PolicyGraph.constant(0, len(own)) for own in problem.observations]
+        self.best = self._sampled(first_actions)
 
     def challenge(self, graphs: Sequence[PolicyGraph]) -> SampledPolicy:
         """Compare a policy with the best, whose place it takes if it earns more.
@@ -63,46 +59,35 @@ class Comparison:
         for batch in range(len(BATCHES)):
             own, theirs = self._returns(policy, batch), self._returns(best, batch)
             advantage = (own - theirs).mean()
-            error = (own - theirs).std() / math.sqrt(len(own))
+            error = standard_error(own - theirs)
             if abs(advantage) >= DECISIVE * error or self.progress.stopped:
                 break
-        policy.value = float(np.concatenate(best.batches).mean() + advantage)
+        best_value = float(np.concatenate(best.batches).mean())
+        policy.value = best_value + float(advantage)
         if best is not self.best:  # another thread's has become the best meanwhile
             return self.challenge(graphs) if advantage > error else policy
         if advantage > error:
-            self.best = policy
-            self.improved_at = (
-                self.progress.clock if advantage >= DECISIVE * error else self.improved_at
-            )
-        self.progress.record(
-            self.best.value if advantage > error else policy.value - float(advantage)
-        )
+            self.best, best_value = policy, policy.value
+            if advantage >= DECISIVE * error:
+                self.improved_at = self.progress.clock
+        self.progress.record(best_value)
         if self._budget.target is not None and self._reaches(self.best, self._budget.target):
             self.progress.halt(AT_TARGET)
         return policy
 
     def policy(self, solver: str) -> TeamPolicy:
-        return team_policy(
-            self.problem,
-            solver,
-            self.horizon,
-            self.discount,
-            self.best.graphs,
-            None,
-            self.first_observations,
-        )
+        made_for = self.problem, solver, self.horizon, self.discount
+        return team_policy(*made_for, self.best.graphs, first_observations=self.first_observations)
 
     def _reaches(self, policy: SampledPolicy, target: float) -> bool:
         for batch in range(len(BATCHES)):
             own = self._returns(policy, batch)
-            if abs(own.mean() - target) >= DECISIVE * own.std() / math.sqrt(len(own)):
+            if abs(own.mean() - target) >= DECISIVE * standard_error(own):
                 break
         return bool(own.mean() >= target)
 
     def _sampled(self, graphs: Sequence[PolicyGraph]) -> SampledPolicy:
-        return SampledPolicy(
-            graphs, teams_of(graphs, observes_first=self.first_observations is not None)
-        )
+        return SampledPolicy(graphs, teams_of(graphs, self.observes_first))
 
     def _returns(self, policy: SampledPolicy, batch: int) -> Floats:
         """Those of all batches up to this one."""

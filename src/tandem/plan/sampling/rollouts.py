@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.random import Generator
 
 from tandem.errors import TandemError, suggest
 from tandem.plan.environment import Environment
@@ -13,7 +14,7 @@ from tandem.plan.policy import AgentPolicy
 from tandem.plan.problem import Flags, Floats, Ints, Problem
 from tandem.plan.simulation import ENDED, Observed, batches, simulator
 
-Actor = Callable[[int, np.random.Generator], Callable[[Observed], Ints]]
+Actor = Callable[[int, Generator], Callable[[Observed], Ints]]
 """A team policy. Given how many episodes begin, it returns what chooses their actions[agent,
 episode] at each step."""
 
@@ -31,12 +32,12 @@ class NamedObservations:
             for names in problem.observations
         ]
 
-    def reset(self, episodes: int, rng: np.random.Generator) -> Observed:
+    def reset(self, episodes: int, rng: Generator) -> Observed:
         self._step = self._simulator.begin(episodes, rng).step
         shape = len(self.variables), episodes
         return Observed([*np.full((*shape, 1), UNSEEN)], np.ones(shape, bool))
 
-    def restart(self, episodes: Flags, rng: np.random.Generator) -> Observed:
+    def restart(self, episodes: Flags, rng: Generator) -> Observed:
         """Its episodes all end together."""
         return self.reset(len(episodes), rng)
 
@@ -50,12 +51,7 @@ def stepper(problem: Problem) -> Environment | NamedObservations:
 
 
 def actor_returns(
-    problem: Problem,
-    actor: Actor,
-    horizon: int,
-    discount: float,
-    episodes: int,
-    rng: np.random.Generator,
+    problem: Problem, actor: Actor, horizon: int, discount: float, episodes: int, rng: Generator
 ) -> Floats:
     world = stepper(problem)
     parts = []
@@ -77,7 +73,7 @@ def random_actor(problem: Problem) -> Actor:
 
 
 def network_actor(agents: Sequence[AgentPolicy]) -> Actor:
-    def begin(episodes: int, rng: np.random.Generator) -> Callable[[Observed], Ints]:
+    def begin(episodes: int, rng: Generator) -> Callable[[Observed], Ints]:
         runners = [
             NetworkRunner(own.network, own.variables, episodes, rng)
             for own in agents
@@ -97,7 +93,7 @@ class FunctionActor:
         self._name = getattr(function, "__name__", "the policy")
         self._wanted = self._parameters()
 
-    def __call__(self, episodes: int, _: np.random.Generator) -> Callable[[Observed], Ints]:
+    def __call__(self, episodes: int, _: Generator) -> Callable[[Observed], Ints]:
         memories: list[list[dict]] = [[{} for _ in range(episodes)] for _ in self._problem.actions]
         step = 0
 

@@ -9,12 +9,18 @@ from numpy.typing import NDArray
 from tandem.errors import TandemError
 from tandem.plan import limits
 from tandem.plan.neural.network import Inputs, Layer, Network, first_layer
-from tandem.plan.neural.variables import Floats32
 from tandem.plan.policy import AgentPolicy, TeamPolicy
-from tandem.plan.problem import IGNORED_TAIL, Flags, Floats, Ints, Problem, steps_that_matter
+from tandem.plan.problem import (
+    Flags,
+    Floats,
+    Floats32,
+    Ints,
+    Problem,
+    steps_that_matter,
+)
 from tandem.plan.progress import AT_TARGET, Budget, Progress, Solution
 from tandem.plan.sampling.rollouts import actor_returns, network_actor, stepper
-from tandem.plan.simulation import Observed
+from tandem.plan.simulation import Observed, standard_error
 
 SHORT_HORIZON = 10  # up to which the learning looks all the way ahead
 SMALL_OBSERVATION = 32  # features; a finite observation of up to so many is remembered for longer
@@ -40,14 +46,13 @@ class TeamInputs:
         self.world = stepper(problem)
         self.horizon = horizon
         self.discount = discount
-        self.steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
+        self.steps = steps_that_matter(horizon, discount)
         self.agents = len(problem.actions)
         self.actions = max(map(len, problem.actions))
         limits.require_at_most(self.agents, limits.MAX_NETWORKS, "agents with a network")
         if memory is None:
-            small = all(
-                own.finite and own.width <= SMALL_OBSERVATION for own in self.world.variables
-            )
+            variables = self.world.variables
+            small = all(own.finite and own.width <= SMALL_OBSERVATION for own in variables)
             memory = min(self.steps, LONG_MEMORY) if small else 1
         if not 1 <= memory <= limits.MAX_MEMORY:
             raise TandemError(f"memory is {memory}; give 1 to {limits.MAX_MEMORY} observations")
@@ -167,4 +172,4 @@ class Checkpoints:
 
 
 def _mean_plus(samples: Floats, standard_errors: float) -> float:
-    return float(samples.mean() + standard_errors * samples.std(ddof=1) / math.sqrt(len(samples)))
+    return float(samples.mean() + standard_errors * standard_error(samples))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem.plan.policy_graph import PolicyGraph, teams_of
-from tandem.plan.problem import IGNORED_TAIL, Problem, steps_that_matter
+from tandem.plan.problem import Problem, steps_that_matter
 from tandem.plan.sampling.comparison import CHEAP
 from tandem.plan.simulation import Capabilities, operations, returns
 
@@ -40,7 +40,7 @@ def best_simple_plan(
         if plan.description not in (other.description for other in plans):
             plans.append(plan)
 
-    steps = steps_that_matter(horizon, discount, IGNORED_TAIL)
+    steps = steps_that_matter(horizon, discount)
     each = operations(problem, MAX_EPISODES, steps) / MAX_EPISODES
     episodes = int(np.clip(CHEAP / each / len(plans), 2, MAX_EPISODES))
 

@@ -79,16 +79,12 @@ class StateSpace:
         """The different distributions, and which of them each joint action and next state has."""
         column_of = _Known((joint, at) for at, joint in enumerate(itertools.product(*names)))
         distinct = _RowList("probabilities of observations")
-        row_of = dict[tuple, int]()
+        row_of = dict[tuple | None, int]()
         rows = np.empty((len(self._joint_actions), len(self.states)), np.int32)
         by_actions = _takes_actions(observation)
 
         def row(probabilities: Distribution) -> int:
-            key = (
-                (*probabilities, *probabilities.values())
-                if isinstance(probabilities, Mapping)
-                else ()
-            )
+            key = tuple(probabilities.items()) if isinstance(probabilities, Mapping) else None
             if key not in row_of:
                 distinct.add([probabilities], column_of, "observation")
                 row_of[key] = len(row_of)
@@ -142,20 +138,15 @@ class _RowList:
 
     def add(self, rows: list[Distribution], column_of: Mapping[Any, int], source: str) -> None:
         try:
-            probabilities = array(
-                "d", [probability for row in rows for probability in row.values()]
-            )
+            probabilities = array("d", [chance for row in rows for chance in row.values()])
         except (AttributeError, TypeError) as error:
             found = next((row for row in rows if not isinstance(row, Mapping)), rows[0])
             raise TandemError(
                 f"{source} gives {found!r:.80}; give a dict of each outcome's probability"
             ) from error
         if 0 in probabilities:  # what cannot happen reaches no state
-            possible = [
-                {key: probability for key, probability in row.items() if probability}
-                for row in rows
-            ]
-            return self.add([*possible], column_of, source)
+            rows = [{key: chance for key, chance in row.items() if chance} for row in rows]
+            return self.add(rows, column_of, source)
         self._sizes.extend(map(len, rows))
         self._columns.extend(map(column_of.__getitem__, itertools.chain.from_iterable(rows)))
         self._probabilities.extend(probabilities)

@@ -130,9 +130,8 @@ class Chain:
             sources.append(done + source)
             targets.append(number[label[count:]])
             probabilities.append(after.data)
-            limits.stop_past(
-                sum(map(len, probabilities)), self._max_outcomes, "outcomes of the policy"
-            )
+            outcomes = sum(map(len, probabilities))
+            limits.stop_past(outcomes, self._max_outcomes, "outcomes of the policy")
             done = count
 
         entries = np.concatenate(probabilities), (np.concatenate(sources), np.concatenate(targets))

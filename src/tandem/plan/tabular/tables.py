@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from tandem.plan.compiled import inlined, int64, kernel
+from tandem.plan.compiled import int64, kernel, subroutine
 from tandem.plan.problem import Floats, Ints, Teams
 
 if TYPE_CHECKING:
@@ -86,20 +86,31 @@ class Tables(NamedTuple):
         )
 
 
+def acting(beliefs: csr_array, action: Ints, actions: int) -> csr_array:
+    """Each belief with its own action: [belief, action * points + point]."""
+    points = beliefs.shape[1]
+    columns = beliefs.indices + (points * action).repeat(np.diff(beliefs.indptr))
+    return csr_array((beliefs.data, columns, beliefs.indptr), shape=(len(action), actions * points))
+
+
 def _unsigned(indices: NDArray[np.integer]) -> Indices:
     return indices.astype(np.int32, copy=False).view(np.uint32)
 
 
 @kernel
-def play(tables: Tables, teams: Teams, discount: float, uniform: Floats, returns: Floats) -> None:
-    """Add to `returns[team, episode]`, given draws from 0 to 1, `uniform[episode, step, 2]`."""
+def play(
+    tables: Tables, teams: Teams, discount: float, uniform: Floats, node: Ints, returns: Floats
+) -> None:
+    """Add to `returns[team, episode]`, given draws from 0 to 1, `uniform[episode, step, 2]`.
+
+    `node` is room for each agent's node.
+    """
     team_count, agents, _ = teams.action.shape
     episodes, horizon, _ = uniform.shape
     states = tables.reward.shape[1]
-    node = np.empty(agents, np.int64)
     for episode in range(episodes):
         for team in range(team_count):
-            state = draw(tables.start, int64(0), uniform[episode, 0, 0])
+            state = draw(tables.start, 0, uniform[episode, 0, 0])
             for agent in range(agents):
                 node[agent] = teams.start[agent]
             weight = 1.0
@@ -121,13 +132,13 @@ def play(tables: Tables, teams: Teams, discount: float, uniform: Floats, returns
                     node[agent] = follow(teams.successor, agent, node[agent], seen)
 
 
-@inlined
+@subroutine
 def follow(successor: Ints, agent: int, node: int, observation: int | np.uint32) -> int:
     """The node that `Teams.successor` leads to."""
     return successor[agent, node if successor.shape[1] > 1 else 0, observation]
 
 
-@kernel
+@subroutine
 def draw(rows: Rows, row: int, uniform: float) -> int:
     """One draw of `Rows.sample`."""
     entry = int64(rows.first[row])

@@ -10,9 +10,8 @@ import numpy as np
 
 from tandem.plan import limits
 from tandem.plan.neural.network import standardisation
-from tandem.plan.neural.variables import Floats32
 from tandem.plan.policy import AgentPolicy
-from tandem.plan.problem import Flags, Ints
+from tandem.plan.problem import Flags, Floats32, Ints
 from tandem.plan.sampling.shared_network import TeamInputs
 from tandem.plan.simulation import batches
 from tandem.plan.vdn.mlp import AdamW, Mlp

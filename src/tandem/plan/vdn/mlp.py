@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from tandem.plan.neural.variables import Floats32
+from tandem.plan.problem import Floats32
 
 HIDDEN = (128, 128)
 WEIGHT_DECAY = 0.3  # as in AdamW; a few thousand episodes are easily overfitted
@@ -30,9 +30,8 @@ class Mlp:
         parts = np.split(self.parameters, np.cumsum(sizes)[:-1])
         tables = [part.reshape(-1, shape[1]) for part, shape in zip(parts, shapes, strict=True)]
         self.layers = [(table[:-1], table[-1]) for table in tables]
-        self.duelling = np.vstack([np.eye(actions) - 1 / actions, np.ones(actions)]).astype(
-            np.float32
-        )
+        advantages = np.eye(actions) - 1 / actions
+        self.duelling = np.vstack([advantages, np.ones(actions)], dtype=np.float32)
         """From the last layer's outputs to Q-values: the value, plus advantages of mean 0."""
 
     def forward(self, inputs: Floats32) -> tuple[Floats32, list[Floats32]]:

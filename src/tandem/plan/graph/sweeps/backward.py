@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.plan.compiled import inlined, int64, kernel
-from tandem.plan.graph.layers import UNSEEN, Ints32, Layers, Prediction, Trajectories, random_index
-from tandem.plan.graph.sweeps.game import DecisionRules, Game, Payoffs, best_response, fill_payoffs
+from tandem.plan.compiled import inlined, int64, kernel, subroutine
+from tandem.plan.graph.layers import UNSEEN, Ints32, Layers, Outcomes, Trajectories, random_index
+from tandem.plan.graph.sweeps.game import (
+    DecisionRules,
+    Game,
+    Payoffs,
+    Size,
+    best_response,
+    fill_payoffs,
+    size_of,
+)
 from tandem.plan.graph.sweeps.nodes import choose_nodes, copy_rule, sum_payoffs, value_nodes
 from tandem.plan.graph.sweeps.perturb import perturb
 from tandem.plan.graph.sweeps.values import back_up
@@ -19,6 +27,7 @@ ABSENT = -1
 """The row of a trajectory at a step that it does not cover."""
 
 MAX_ROUNDS = 6  # of best responses
+EVERYONE = -1  # as a set of agents, which has a bit for each
 
 
 class BackwardOptions(NamedTuple):
@@ -41,8 +50,9 @@ class BackwardBuffers(NamedTuple):
     rules: DecisionRules
     trial: DecisionRules
     payoffs: Payoffs
-    prediction: Prediction
+    outcomes: Outcomes
     types: Ints  # [agent]
+    ones: Ints  # [agent]: the widths after the last step
     scores: Floats  # [joint node], or [candidate node]
     node_values: Floats  # [type, candidate node]
     choice: Ints32  # [first or second, type]
@@ -56,8 +66,9 @@ class BackwardBuffers(NamedTuple):
             rules=DecisionRules(action[0], successor[0]),
             trial=DecisionRules(action[1], successor[1]),
             payoffs=Payoffs.empty(tables, width),
-            prediction=Prediction.empty(tables),
+            outcomes=Outcomes.empty(tables),
             types=np.zeros(agents, np.int64),
+            ones=np.ones(agents, np.int64),
             scores=np.zeros(width**agents + width),
             node_values=np.zeros((width, 2 * width)),
             choice=np.zeros((2, width), np.int32),
@@ -83,12 +94,13 @@ def improve(
     """
     np.random.seed(sweep.seed)
     horizon, agents, most_nodes = policy.action.shape
-    future_width = policy.width[0]  # all 1 until the end
-    for state in range(tables.reward.shape[1]):
-        work.values[horizon % 2, state] = 0.0
+    payoffs = work.payoffs
+    future_width = work.ones
+    work.values[horizon % 2, : tables.reward.shape[1]] = 0.0
     for step in range(horizon - 1, -1, -1):
         future = work.values[(step + 1) % 2]
-        width = np.zeros(agents, np.int64)
+        width = policy.width[step]
+        width[:] = 0
         layer = DecisionRules(policy.action[step], policy.successor[step])
         full = False
         for index in range(len(sweep.rows)):
@@ -96,8 +108,7 @@ def improve(
             if stop[0]:
                 return
             if row == ABSENT or full:
-                for agent in range(agents):
-                    node_of[index, agent, 0] = UNSEEN
+                node_of[index, :, 0] = UNSEEN
                 continue
             begin, end = trajectories.span[row, 0], trajectories.span[row, 1]
             types = trajectories.types.width[row]
@@ -107,15 +118,10 @@ def improve(
             for agent in range(agents):
                 if outdated >> agent & 1:
                     fill_payoffs(
-                        tables, game, work.rules, agent, work.payoffs, work.prediction, work.types
+                        tables, game, work.rules, agent, payoffs, work.outcomes, work.types
                     )
                 room = min(sweep.room[index], most_nodes - width[agent])
-                size = (
-                    types[agent],
-                    tables.action_count[agent],
-                    tables.observation_count[agent],
-                    future_width[agent],
-                )
+                size = size_of(tables, game, agent)
                 width[agent] += add_nodes(
                     agent, size, layer, width[agent], room, sweep.min_gain, work
                 )
@@ -124,16 +130,14 @@ def improve(
                     node_of[index, agent, own] = work.choice[0, own if own < types[agent] else 0]
                 for own in range(types[agent]):
                     if copy_rule(layer, int64(work.choice[0, own]), work.rules, own, agent):
-                        outdated = -1
+                        outdated = EVERYONE
         possible = sweep.reachable[min(step, len(sweep.reachable) - 1)]
         scale = sweep.discount if step else 1.0
         back_up(tables, layer, width, possible, future, future_width, scale, work.values[step % 2])
         future_width = width
-        for agent in range(agents):
-            policy.width[step, agent] = width[agent]
 
 
-@kernel
+@subroutine
 def initial_rules(
     types: Layers, row: int, node_of: Ints32, index: int, future_width: Ints, out: DecisionRules
 ) -> None:
@@ -152,31 +156,26 @@ def initial_rules(
 @inlined
 def solve_game(tables: Tables, game: Game, sweep: BackwardOptions, work: BackwardBuffers) -> int:
     """Alternating maximisation from `work.trial`, and from perturbed copies of the best so far,
-    which is left in `work.rules`. Returns a bit for each agent whose payoffs do not match that.
+    which is left in `work.rules`. Returns the set of agents whose payoffs do not match that.
     """
     agents = len(game.width)
     best = -np.inf
-    outdated = -1
+    outdated = EVERYONE
     for attempt in range(1 + int64(sweep.restarts + np.random.random()) * (agents > 1)):
         if attempt:
-            perturb(tables, game, work.trial, work.prediction, work.types, work.scores)
+            perturb(tables, game, work.trial, work.outcomes, work.types, work.scores)
         agent = random_index(agents)
         value = -np.inf
         converged = 0
-        outdated = -1
+        outdated = EVERYONE
         for _ in range(MAX_ROUNDS * agents):
             if outdated >> agent & 1:
                 fill_payoffs(
-                    tables, game, work.trial, agent, work.payoffs, work.prediction, work.types
+                    tables, game, work.trial, agent, work.payoffs, work.outcomes, work.types
                 )
-            size = (
-                game.width[agent],
-                tables.action_count[agent],
-                tables.observation_count[agent],
-                game.future_width[agent],
-            )
+            size = size_of(tables, game, agent)
             responded, changed = best_response(work.payoffs, agent, size, agent, work.trial)
-            outdated = (-1 if changed else outdated) & ~(1 << agent)
+            outdated = (EVERYONE if changed else outdated) & ~(1 << agent)
             converged = 1 if responded > value + sweep.negligible else converged + 1
             value = responded
             agent = (agent + 1) % agents
@@ -188,14 +187,14 @@ def solve_game(tables: Tables, game: Game, sweep: BackwardOptions, work: Backwar
         for agent in range(agents):
             for own in range(game.width[agent]):
                 if copy_rule(source, own, target, own, agent) and not better:
-                    outdated = -1
+                    outdated = EVERYONE
     return outdated
 
 
 @inlined
 def add_nodes(
     agent: int,
-    size: tuple[int, int, int, int],
+    size: Size,
     layer: DecisionRules,
     old: int,
     room: int,
@@ -210,7 +209,7 @@ def add_nodes(
     trial = work.trial
     types, actions, observations, nodes = size
     best_response(payoffs, agent, size, agent, trial)
-    value_nodes(payoffs, agent, size, layer, old, work.node_values, int64(0))
+    value_nodes(payoffs, agent, size, layer, old, work.node_values, 0)
     value_nodes(payoffs, agent, size, trial, types, work.node_values, old)
     added = choose_nodes(work.node_values, types, old, room, min_gain, work.choice, work.scores)
     sum_payoffs(payoffs, agent, size, work.choice, old)

@@ -6,25 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.plan.compiled import int64, kernel
-from tandem.plan.graph.layers import (
-    UNSEEN,
-    Ints32,
-    Layers,
-    Occupancies,
-    Prediction,
-    Trajectories,
-    decode_joint_type,
-    predict,
-    random_index,
-)
+from tandem.plan.compiled import allocating_subroutine, kernel, subroutine
+from tandem.plan.graph import layers
+from tandem.plan.graph.layers import NOBODY, Ints32, Layers, Occupancies, Outcomes
+from tandem.plan.graph.sweeps.clustering import cluster
 from tandem.plan.graph.sweeps.game import DecisionRules
 from tandem.plan.problem import Flags, Floats, Ints
 from tandem.plan.tabular.tables import Tables
 
 SKETCH_BITS = 5  # beliefs are compared after hashing them into 2 ** 5 bins
 GOLDEN_RATIO_HASH = 0x9E3779B1
-SAME_BELIEF = 1e-9
 
 
 class TraceOptions(NamedTuple):
@@ -38,11 +29,20 @@ class TraceOptions(NamedTuple):
     seed: int
 
 
+class Occupancy(NamedTuple):
+    """One step's, from `begin` to `end` of `entries`."""
+
+    entries: Occupancies
+    begin: int
+    end: int
+    width: Ints  # [agent]: how many types
+
+
 class ForwardBuffers(NamedTuple):
     """One thread's working memory, for layers of up to a given width."""
 
     dense: Floats  # [joint type * states + state]: all 0 between calls
-    prediction: Prediction
+    outcomes: Outcomes
     types: Ints  # [agent]
     node_of: Ints32  # [agent, type]: its node in the policy
     target: Ints32  # [agent, type, observation]: the next one
@@ -54,7 +54,7 @@ class ForwardBuffers(NamedTuple):
         _, action, successor = Layers.empty(tables, 1, width)
         return cls(
             dense=np.zeros(tables.reward.shape[1] * width**agents),
-            prediction=Prediction.empty(tables),
+            outcomes=Outcomes.empty(tables),
             types=np.zeros(agents, np.int64),
             node_of=action[0],
             target=successor[0],
@@ -68,7 +68,7 @@ def trace(
     policy: Layers,
     q_values: Floats,
     options: TraceOptions,
-    out: Trajectories,
+    out: layers.Trajectories,
     work: ForwardBuffers,
     stop: Flags,
 ) -> None:
@@ -80,65 +80,55 @@ def trace(
     horizon, agents = policy.width.shape
     for entry in range(len(tables.start.column)):
         work.dense[tables.start.column[entry]] = tables.start.probability[entry]
-    for agent in range(agents):
-        out.types.width[options.first_row, agent] = 1
-        work.node_of[agent, 0] = 0
+    out.types.width[options.first_row] = 1
+    work.node_of[:, 0] = 0
 
     for step in range(horizon):
         row = options.first_row + step
-        states = tables.reward.shape[1]
-        joint_types = int64(1)
         width = out.types.width[row]
         rules = DecisionRules(out.types.action[row], out.types.successor[row])
-        for agent in range(agents):
-            joint_types *= width[agent]
         begin, limit = out.span[row, 0], out.span[row, 2]
-        shape = (joint_types, states)
+        shape = layers.product(width), tables.reward.shape[1]
         phase = np.random.random()
-        end = out.span[row, 1] = sparsify(
-            work.dense, shape, options.min_probability, phase, out.entries, begin, limit
-        )
+        end = sparsify(work.dense, shape, options.min_probability, phase, out.entries, begin, limit)
+        out.span[row, 1] = end
+        occupancy = Occupancy(out.entries, begin, end, width)
 
         greedy = step >= options.greedy_from
         if greedy:
             q = q_values[min(horizon - step, len(q_values)) - 1]
-            act_greedily(tables, out.entries, begin, end, width, q, rules.action, work.types)
+            act_greedily(tables, occupancy, q, rules.action, work.types)
+        follows_policy = step + 1 < options.greedy_from
         for agent in range(agents):
             for own in range(width[agent]):
                 node = work.node_of[agent, own]
                 if np.random.random() < options.noise:
-                    rules.action[agent, own] = random_index(tables.action_count[agent])
+                    rules.action[agent, own] = layers.random_index(tables.action_count[agent])
                 elif not greedy:
                     rules.action[agent, own] = policy.action[step, agent, node]
                 for seen in range(work.target.shape[2]):
-                    follows_policy = step + 1 < options.greedy_from
-                    work.target[agent, own, seen] = (
-                        policy.successor[step, agent, node, seen] if follows_policy else 0
-                    )
+                    after = policy.successor[step, agent, node, seen]
+                    work.target[agent, own, seen] = after if follows_policy else 0
         if step == horizon - 1 or stop[0]:
             return
 
-        # An edge is a type and an observation. Edges become the next step's types.
+        # An edge is a type and an observation. Edges with like beliefs become one next type.
         next_width = out.types.width[row + 1]
-        salt = GOLDEN_RATIO_HASH + 2 * random_index(int64(1 << 20))
-        # The first pass sketches the edges' beliefs and clusters them. The second moves the mass.
-        for sketching in range(1, -1, -1):
-            advance(
-                tables, out.entries, begin, end, width, rules, next_width, salt * sketching, work
+        salt = GOLDEN_RATIO_HASH + 2 * layers.random_index(1 << 20)
+        sketch_beliefs(tables, occupancy, rules.action, salt, work)
+        for agent in range(agents):
+            next_width[agent] = cluster(
+                work.sketch[agent],
+                work.target[agent],
+                width[agent],
+                options.types,
+                rules.successor[agent],
+                work.node_of[agent],
             )
-            for agent in range(agents * sketching):
-                next_width[agent] = cluster(
-                    work.sketch,
-                    work.target,
-                    agent,
-                    width[agent],
-                    options.types,
-                    rules.successor,
-                    work.node_of,
-                )
+        advance(tables, occupancy, rules, next_width, work)
 
 
-@kernel
+@subroutine
 def sparsify(
     dense: Floats,
     shape: tuple[int, int],
@@ -166,7 +156,7 @@ def sparsify(
                     carried += mass
                     if carried < min_probability:
                         continue
-                    carried = carried - min_probability
+                    carried -= min_probability
                     mass = min_probability
                 if end < limit:
                     out.joint_type[end] = joint
@@ -176,23 +166,16 @@ def sparsify(
         if end <= limit:
             break
         min_probability = 4 * min_probability + 1e-3 / (limit - begin)
-    for index in range(joint_types * states):
-        dense[index] = 0.0
+    dense[: joint_types * states] = 0.0
     return end
 
 
-@kernel
+@allocating_subroutine
 def act_greedily(
-    tables: Tables,
-    entries: Occupancies,
-    begin: int,
-    end: int,
-    width: Ints,
-    q: Floats,
-    action: Ints32,
-    types: Ints,
+    tables: Tables, occupancy: Occupancy, q: Floats, action: Ints32, types: Ints
 ) -> None:
     """Each type takes its part of the joint action best for its belief, then adapts to the rest."""
+    entries, begin, end, width = occupancy
     agents = len(width)
     stride = tables.action_stride
     count = tables.action_count
@@ -201,163 +184,68 @@ def act_greedily(
         adapting = turn >= agents
         choices = count[agent] if adapting else len(q)
         value = np.empty(width[agent] * choices)
+        value[:] = 0.0
         last = begin
         others = 0
-        for index in range(len(value)):
-            value[index] = 0.0
         for entry in range(begin, end):
             if entry == last:
-                last = decode_joint_type(entries.joint_type, entry, end, width, types)
-                others = 0
-                for other in range(agents):
-                    others += stride[other] * action[other, types[other]] * (other != agent)
+                last = layers.decode_joint_type(entries.joint_type, entry, end, width, types)
+                others = layers.joint_action_of(stride, action, types, agent)
             for choice in range(choices):
                 joint_action = others + choice * stride[agent] if adapting else choice
                 gain = entries.probability[entry] * q[joint_action, entries.state[entry]]
                 value[types[agent] * choices + choice] += gain
         for own in range(width[agent]):
-            best = 0
-            for choice in range(choices):
-                best = (
-                    choice if value[own * choices + choice] > value[own * choices + best] else best
-                )
+            best = layers.argmax(value, own * choices, choices)
             action[agent, own] = best if adapting else best // stride[agent] % count[agent]
 
 
-@kernel
-def advance(
-    tables: Tables,
-    entries: Occupancies,
-    begin: int,
-    limit: int,
-    width: Ints,
-    rules: DecisionRules,
-    next_width: Ints,
-    salt: int,
-    work: ForwardBuffers,
+@subroutine
+def sketch_beliefs(
+    tables: Tables, occupancy: Occupancy, action: Ints32, salt: int, work: ForwardBuffers
 ) -> None:
-    """With `salt` 0, add the next occupancy to `work.dense`. With any other, add to `work.sketch`
-    each edge's mass over the next state and the others' targets, hashed by that salt.
-    """
-    observation_table = tables.observation
-    prediction = work.prediction
-    types = work.types
-    target = work.target
+    """Add to `work.sketch` each edge's mass over the next state and the others' targets, hashed."""
+    entries, end, limit, width = occupancy
+    outcomes, types, target = work.outcomes, work.types, work.target
     agents, most_types, observations = target.shape
-    states = len(prediction.probability)
-    end = begin
     while end < limit:
         begin = end
-        end = decode_joint_type(entries.joint_type, end, limit, width, types)
-        block = int64(0)
-        for agent in range(agents):
-            block += states * tables.action_stride[agent] * rules.action[agent, types[agent]]
-        for index in range(predict(tables.transition, block, entries, begin, end, prediction)):
-            arrival = prediction.state[index]
-            probability = prediction.probability[arrival]
-            prediction.probability[arrival] = 0.0
-            row = tables.observation_row[np.uint64(block + arrival)]
-            for outcome in range(
-                observation_table.first[row], observation_table.first[row + np.uint64(1)]
-            ):
-                observed = observation_table.column[outcome]
-                mass = probability * observation_table.probability[outcome]
-                joint = 0
-                for agent in range(agents if mass > 0 else 0):
-                    own = np.uint64(types[agent])
-                    seen = tables.seen[observed, agent]
-                    if not salt:
-                        joint = joint * next_width[agent] + rules.successor[agent, own, seen]
-                        continue
-                    hidden = 0
-                    for other in range(agents):
-                        if other != agent:
-                            node = target[
-                                other, np.uint64(types[other]), tables.seen[observed, other]
-                            ]
-                            hidden = hidden * most_types + node
-                    hashed = ((hidden * states + arrival) * salt & 0xFFFFFFFF) >> (32 - SKETCH_BITS)
-                    work.sketch[agent, own * np.uint64(observations) + seen, np.uint64(hashed)] += (
-                        mass
-                    )
-                if not salt:
-                    work.dense[np.uint64(joint * states + arrival)] += mass
+        end = layers.decode_joint_type(entries.joint_type, begin, limit, width, types)
+        joint_action = layers.joint_action_of(tables.action_stride, action, types, NOBODY)
+        for outcome in range(layers.predict(tables, joint_action, entries, begin, end, outcomes)):
+            observed = outcomes.observed[outcome]
+            for agent in range(agents):
+                hidden = 0
+                for other in range(agents):
+                    if other != agent:
+                        node = target[other, np.uint64(types[other]), tables.seen[observed, other]]
+                        hidden = hidden * most_types + node
+                hidden = hidden * tables.reward.shape[1] + outcomes.state[outcome]
+                hashed = np.uint64((hidden * salt & 0xFFFFFFFF) >> (32 - SKETCH_BITS))
+                edge = np.uint64(types[agent] * observations + tables.seen[observed, agent])
+                work.sketch[agent, edge, hashed] += outcomes.probability[outcome]
 
 
-@kernel
-def cluster(
-    sketch: Floats,
-    target: Ints32,
-    agent: int,
-    parents: int,
-    wanted: int,
-    child: Ints32,
-    node_of: Ints32,
-) -> int:
-    """Group one agent's edges into types, in `child`, and return how many. `sketch` is left 0.
-
-    This is farthest-point clustering of the edges' beliefs. Each node that is reached gets a type,
-    whose centre is its likeliest edge. Then the edge farthest from a centre, weighted by its
-    probability, becomes another, until there are `wanted`. Edges join the nearest centre.
-    """
-    observations = target.shape[2]
-    bins = sketch.shape[2]
-    most = parents * target.shape[2]
-    edges = np.empty(most, np.uint32)
-    target_node = np.empty(most, np.uint32)
-    joined = np.empty(most, np.uint32)
-    mass = np.empty(most)
-    distance = np.empty(most)
-    count = 0
-    for parent in range(parents):
-        for seen in range(observations):
-            child[agent, parent, seen] = UNSEEN
-            edge = np.uint64(parent * observations + seen)
-            total = 0.0
-            for index in range(bins):
-                total += sketch[agent, edge, index]
-            if total > 0:
-                for index in range(bins):
-                    sketch[agent, edge, index] /= total
-                edges[count] = edge
-                target_node[count] = target[agent, parent, seen]
-                mass[count] = total
-                distance[count] = np.inf
-                count += 1
-
-    types = 0
-    while True:
-        centre = 0
-        priority = 0.0
-        unassigned = False
-        for at in range(count):
-            if distance[at] == np.inf:
-                if not unassigned or mass[at] > priority:
-                    centre = at
-                    priority = mass[at]
-                    unassigned = True
-            elif (
-                not unassigned and distance[at] > SAME_BELIEF and mass[at] * distance[at] > priority
-            ):
-                centre = at
-                priority = mass[at] * distance[at]
-        if not unassigned and (types >= wanted or priority == 0):
-            break
-        for at in range(count):
-            if target_node[at] == target_node[centre]:
-                gap = 0.0
-                for index in range(bins):
-                    gap += abs(
-                        sketch[agent, edges[at], index] - sketch[agent, edges[centre], index]
-                    )
-                if gap < distance[at]:
-                    joined[at] = types
-                    distance[at] = gap
-        node_of[agent, types] = target_node[centre]
-        types += 1
-
-    for at in range(count):
-        child[agent, edges[at] // observations, edges[at] % observations] = joined[at]
-        for index in range(bins):
-            sketch[agent, edges[at], index] = 0.0
-    return types
+@subroutine
+def advance(
+    tables: Tables,
+    occupancy: Occupancy,
+    rules: DecisionRules,
+    next_width: Ints,
+    work: ForwardBuffers,
+) -> None:
+    """Add the next occupancy to `work.dense`."""
+    entries, end, limit, width = occupancy
+    outcomes, types = work.outcomes, work.types
+    while end < limit:
+        begin = end
+        end = layers.decode_joint_type(entries.joint_type, begin, limit, width, types)
+        joint_action = layers.joint_action_of(tables.action_stride, rules.action, types, NOBODY)
+        for outcome in range(layers.predict(tables, joint_action, entries, begin, end, outcomes)):
+            joint = 0
+            for agent in range(len(types)):
+                seen = tables.seen[outcomes.observed[outcome], agent]
+                after = rules.successor[agent, np.uint64(types[agent]), seen]
+                joint = joint * next_width[agent] + after
+            place = np.uint64(joint * tables.reward.shape[1] + outcomes.state[outcome])
+            work.dense[place] += outcomes.probability[outcome]

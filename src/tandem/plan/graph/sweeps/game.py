@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem.plan.compiled import int64, kernel
+from tandem.plan.compiled import int64, subroutine
 from tandem.plan.graph.layers import (
-    TINY,
     Ints32,
     Occupancies,
-    Prediction,
+    Outcomes,
     decode_joint_type,
+    joint_action_of,
     predict,
 )
 from tandem.plan.problem import Floats, Ints
@@ -37,6 +37,10 @@ class DecisionRules(NamedTuple):
     successor: Ints32  # [agent, type, observation]
 
 
+Size = tuple[int, int, int, int]
+"""How many types, actions, observations and next nodes one agent has in a game."""
+
+
 class Payoffs(NamedTuple):
     """What an agent's choices earn while the others keep their rules, times its type's probability.
 
@@ -54,25 +58,28 @@ class Payoffs(NamedTuple):
         return cls(np.zeros(shape), np.zeros(edges), np.zeros((*edges, width)))
 
 
-@kernel
+@subroutine
+def size_of(tables: Tables, game: Game, agent: int) -> Size:
+    actions, observations = tables.action_count[agent], tables.observation_count[agent]
+    return game.width[agent], actions, observations, game.future_width[agent]
+
+
+@subroutine
 def fill_payoffs(
     tables: Tables,
     game: Game,
     rules: DecisionRules,
     agent: int,
     out: Payoffs,
-    prediction: Prediction,
+    outcomes: Outcomes,
     types: Ints,
 ) -> None:
     """Fill `agent`'s slot. Most of a search's time is spent here."""
-    observation_table = tables.observation
     entries = game.entries
-    agents = len(types)
-    states = len(prediction.probability)
     me = np.uint64(agent)
     nodes = np.uint64(game.future_width[agent])
-    stride = 1
-    for other in range(agent + 1, agents):
+    stride = 1  # between this agent's next nodes in `game.future`
+    for other in range(agent + 1, len(types)):
         stride *= game.future_width[other]
     for own_type in range(game.width[me]):
         for action in range(tables.action_count[me]):
@@ -85,55 +92,36 @@ def fill_payoffs(
         begin = end
         end = decode_joint_type(entries.joint_type, end, game.end, game.width, types)
         own = np.uint64(types[me])
-        others_action = 0
-        for other in range(agents):
-            if other != agent:
-                others_action += tables.action_stride[other] * rules.action[other, types[other]]
+        others_action = joint_action_of(tables.action_stride, rules.action, types, agent)
         for action in range(tables.action_count[me]):
             joint_action = others_action + action * tables.action_stride[me]
             reward = 0.0
-            for entry in range(np.uint64(begin), np.uint64(end)):
-                reward += (
-                    entries.probability[entry] * tables.reward[joint_action, entries.state[entry]]
-                )
+            for at in range(np.uint64(begin), np.uint64(end)):
+                reward += entries.probability[at] * tables.reward[joint_action, entries.state[at]]
             out.reward[me, own, action] += reward
-            block = joint_action * states
-            for index in range(predict(tables.transition, block, entries, begin, end, prediction)):
-                arrival = prediction.state[index]
-                probability = prediction.probability[arrival]
-                prediction.probability[arrival] = 0.0
-                row = tables.observation_row[np.uint64(block + arrival)]
-                for outcome in range(
-                    observation_table.first[row], observation_table.first[row + np.uint64(1)]
-                ):
-                    observed = observation_table.column[outcome]
-                    weight = probability * observation_table.probability[outcome] + TINY
-                    first = int64(arrival)  # becomes the place of this agent's node 0
-                    for other in range(agents):
-                        theirs = np.uint64(types[other])
-                        seen = tables.seen[observed, other]
-                        node = rules.successor[other, theirs, seen] * (other != agent)
-                        first = first * game.future_width[other] + node
-                    seen = tables.seen[observed, me]
-                    if out.mass[me, own, action, seen] == 0:
-                        for after in range(nodes):
-                            value = game.future[np.uint64(first + int64(after) * stride)]
-                            out.future[me, own, action, seen, after] = weight * value
-                    else:
-                        for after in range(nodes):
-                            value = game.future[np.uint64(first + int64(after) * stride)]
-                            out.future[me, own, action, seen, after] += weight * value
-                    out.mass[me, own, action, seen] += weight
+            for outcome in range(predict(tables, joint_action, entries, begin, end, outcomes)):
+                observed, weight = outcomes.observed[outcome], outcomes.probability[outcome]
+                first = int64(outcomes.state[outcome])  # becomes the place of its own node 0
+                for other in range(len(types)):
+                    seen = tables.seen[observed, other]
+                    node = rules.successor[other, np.uint64(types[other]), seen] * (other != agent)
+                    first = first * game.future_width[other] + node
+                seen = tables.seen[observed, me]
+                begun = out.mass[me, own, action, seen] != 0
+                out.mass[me, own, action, seen] += weight
+                for after in range(nodes):
+                    so_far = out.future[me, own, action, seen, after] if begun else 0.0
+                    value = game.future[np.uint64(first + int64(after) * stride)]
+                    out.future[me, own, action, seen, after] = so_far + weight * value
 
 
-@kernel
+@subroutine
 def best_response(
-    payoffs: Payoffs, slot: int, size: tuple[int, int, int, int], agent: int, out: DecisionRules
+    payoffs: Payoffs, slot: int, size: Size, agent: int, out: DecisionRules
 ) -> tuple[float, bool]:
     """Give each of `agent`'s types its best choices. Returns their value, and if any has changed.
 
-    `size` is how many types, actions, observations and next nodes there are. After an observation
-    that a type never gets, it goes on as whichever type and action get it most.
+    After an observation that a type never gets, it goes on as the type and action that get it most.
     """
     types, actions, observations, nodes = size
     mass = payoffs.mass
@@ -157,11 +145,11 @@ def best_response(
                 best = value
                 chosen = action
         changed |= out.action[agent, own] != chosen
-        total = total + best
+        total += best
         out.action[agent, own] = chosen
 
     for seen in range(observations):
-        usual = -1
+        usual = -1  # the next node for types that never get this observation, once it is known
         for own in range(types):
             like = own
             action = int64(out.action[agent, own])
@@ -184,41 +172,3 @@ def best_response(
             changed |= out.successor[agent, own, seen] != chosen
             out.successor[agent, own, seen] = chosen
     return total, changed
-
-
-@kernel
-def score_joint_nodes(
-    tables: Tables,
-    game: Game,
-    span: tuple[int, int],
-    joint_action: int,
-    observed: int,
-    prediction: Prediction,
-    out: Floats,
-) -> int:
-    """The next joint node that is best for some entries, after a joint action and one joint
-    observation, or after any if that is negative.
-    """
-    observation_table = tables.observation
-    block = joint_action * len(prediction.probability)
-    joint_nodes = 1
-    for agent in range(len(game.future_width)):
-        joint_nodes *= game.future_width[agent]
-    for joint in range(joint_nodes):
-        out[joint] = 0.0
-    for index in range(predict(tables.transition, block, game.entries, *span, prediction)):
-        arrival = prediction.state[index]
-        likelihood = 0.0
-        row = tables.observation_row[block + arrival]
-        for outcome in range(observation_table.first[row], observation_table.first[row + 1]):
-            likelihood += observation_table.probability[outcome] * (
-                observed < 0 or observation_table.column[outcome] == observed
-            )
-        weight = likelihood * prediction.probability[arrival]
-        prediction.probability[arrival] = 0.0
-        for joint in range(joint_nodes if likelihood else 0):
-            out[joint] += weight * game.future[np.uint64(arrival * joint_nodes + joint)]
-    best = 0
-    for joint in range(joint_nodes):
-        best = joint if out[joint] > out[best] else best
-    return best

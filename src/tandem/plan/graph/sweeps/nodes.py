@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from tandem.plan.compiled import kernel
+from tandem.plan.compiled import subroutine
 from tandem.plan.graph.layers import Ints32
-from tandem.plan.graph.sweeps.game import DecisionRules, Payoffs
+from tandem.plan.graph.sweeps.game import DecisionRules, Payoffs, Size
 from tandem.plan.problem import Floats
 
 
-@kernel
+@subroutine
 def value_nodes(
     payoffs: Payoffs,
     agent: int,
-    size: tuple[int, int, int, int],
+    size: Size,
     nodes: DecisionRules,
     count: int,
     out: Floats,
@@ -31,7 +31,7 @@ def value_nodes(
             out[own, first + node] = total
 
 
-@kernel
+@subroutine
 def choose_nodes(
     value: Floats, types: int, old: int, room: int, min_gain: float, choice: Ints32, loss: Floats
 ) -> int:
@@ -84,10 +84,8 @@ def choose_nodes(
     return added
 
 
-@kernel
-def sum_payoffs(
-    payoffs: Payoffs, agent: int, size: tuple[int, int, int, int], choice: Ints32, old: int
-) -> None:
+@subroutine
+def sum_payoffs(payoffs: Payoffs, agent: int, size: Size, choice: Ints32, old: int) -> None:
     """On the spare slot, sum the payoffs of the types that chose each new node."""
     types, actions, observations, nodes = size
     reward, mass, future = payoffs
@@ -109,7 +107,7 @@ def sum_payoffs(
         begun += new == begun
 
 
-@kernel
+@subroutine
 def copy_rule(
     source: DecisionRules, own_type: int, target: DecisionRules, node: int, agent: int
 ) -> bool:

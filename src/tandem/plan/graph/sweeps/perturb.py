@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from tandem.plan.compiled import inlined, int64
-from tandem.plan.graph.layers import Prediction, decode_joint_type, random_index
-from tandem.plan.graph.sweeps.game import DecisionRules, Game, score_joint_nodes
+from tandem.plan.compiled import int64, subroutine
+from tandem.plan.graph import layers
+from tandem.plan.graph.layers import NOBODY, Outcomes, random_index
+from tandem.plan.graph.sweeps.game import DecisionRules, Game
 from tandem.plan.problem import Floats, Ints
 from tandem.plan.tabular.tables import Tables, draw
 
+ANY = -1
+"""In place of a joint observation."""
 
-@inlined
+
+@subroutine
 def perturb(
     tables: Tables,
     game: Game,
     rules: DecisionRules,
-    prediction: Prediction,
+    outcomes: Outcomes,
     types: Ints,
     scores: Floats,
 ) -> None:
@@ -27,44 +31,50 @@ def perturb(
     entry = game.begin
     left = np.random.random()
     while entry < game.end - 1 and left > entries.probability[entry]:
-        left = left - entries.probability[entry]
-        entry = entry + 1
+        left -= entries.probability[entry]
+        entry += 1
     begin = entry
     while begin > game.begin and entries.joint_type[begin - 1] == entries.joint_type[entry]:
         begin -= 1
-    end = decode_joint_type(entries.joint_type, begin, game.end, game.width, types)
+    end = layers.decode_joint_type(entries.joint_type, begin, game.end, game.width, types)
 
     all_types, same_choice = np.random.random() < 0.5, np.random.random() < 0.5
     targeted = np.random.random() < 0.6
     new_successors = not targeted and np.random.random() < 0.6
     new_actions = np.random.random() < 0.5 or not (targeted or new_successors)
-    joint_action = int64(0)
     for agent in range(len(types)):
-        action = random_index(tables.action_count[agent])
-        for own in range(game.width[agent] if new_actions else 0):
-            if all_types or own == types[agent]:
-                rules.action[agent, own] = (
-                    action if same_choice else random_index(tables.action_count[agent])
-                )
-        joint_action += tables.action_stride[agent] * rules.action[agent, types[agent]]
+        actions = tables.action_count[agent]
+        action = random_index(actions)
+        for own in range(game.width[agent]):
+            if new_actions and (all_types or own == types[agent]):
+                rules.action[agent, own] = action if same_choice else random_index(actions)
+    if not (targeted or new_successors):
+        return
 
-    observed = int64(-1)
+    observed = ANY
     best = 0
     if targeted:
+        joint_action = layers.joint_action_of(tables.action_stride, rules.action, types, NOBODY)
         if np.random.random() < 0.5:
-            block = joint_action * len(prediction.probability)
+            block = joint_action * tables.reward.shape[1]
             arrival = draw(tables.transition, block + entries.state[entry], np.random.random())
             row = int64(tables.observation_row[block + arrival])
             observed = draw(tables.observation, row, np.random.random())
-        best = score_joint_nodes(
-            tables, game, (begin, end), joint_action, observed, prediction, scores
-        )
-    for agent in range(len(types) - 1 if targeted or new_successors else -1, -1, -1):
+        joint_nodes = layers.product(game.future_width)
+        scores[:joint_nodes] = 0.0
+        for outcome in range(layers.predict(tables, joint_action, entries, begin, end, outcomes)):
+            if observed == ANY or observed == outcomes.observed[outcome]:
+                first = outcomes.state[outcome] * joint_nodes
+                for joint in range(joint_nodes):
+                    scores[joint] += outcomes.probability[outcome] * game.future[first + joint]
+        best = layers.argmax(scores, 0, joint_nodes)
+    for agent in range(len(types) - 1, -1, -1):
         nodes = game.future_width[agent]
-        best, node = best // nodes, best % nodes if targeted else random_index(nodes)
+        node = best % nodes if targeted else random_index(nodes)
+        best //= nodes
         for own in range(game.width[agent]):
-            for seen in range(tables.observation_count[agent] * (all_types or own == types[agent])):
-                if observed < 0 or seen == tables.seen[observed, agent]:
-                    rules.successor[agent, own, seen] = (
-                        node if targeted or same_choice else random_index(nodes)
-                    )
+            for seen in range(tables.observation_count[agent]):
+                chosen = all_types or own == types[agent]
+                if chosen and (observed == ANY or seen == tables.seen[observed, agent]):
+                    same = targeted or same_choice
+                    rules.successor[agent, own, seen] = node if same else random_index(nodes)

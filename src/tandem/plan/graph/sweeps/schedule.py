@@ -23,6 +23,9 @@ class Level(NamedTuple):
     patience: int  # sweeps without a gain that end a local search
     share: float  # of the time
 
+    def options(self, width: int) -> SweepOptions:
+        return SweepOptions(width, self.min_gain, self.min_probability)
+
 
 # Narrow sweeps are cheap and find a policy's shape. Wide ones add the last decimals.
 LEVELS = (
@@ -45,18 +48,14 @@ class WidthSchedule:
         self._problem = problem
         self._incumbent = incumbent
         self._records = [-math.inf] * len(LEVELS)
-        self._waiting: list[Candidate | None] = [None] * (
-            len(LEVELS) + 1
-        )  # each level's next start
+        self._waiting: dict[int, Candidate] = {}  # each level's next start
         self._earlier_optima: deque[Layers] = deque(maxlen=KEPT_OPTIMA)
 
     def sweeps(self, rng: np.random.Generator, greedy: bool) -> Iterator[None]:
         """Sweep on the level furthest behind its share of the time, and yield after each."""
         progress = self._incumbent.progress
         sweeper = Sweeper(self._problem, rng, progress)
-        self._waiting[0] = first = sweeper.restart(
-            SweepOptions(3, LEVELS[0].min_gain, LEVELS[0].min_probability), greedy
-        )
+        self._waiting[0] = first = sweeper.restart(LEVELS[0].options(width=3), greedy)
         self._incumbent.offer(first)
         searches = [self._local_searches(sweeper, rng, level) for level in range(len(LEVELS))]
         shares = np.array([spec.share for spec in LEVELS])
@@ -84,40 +83,33 @@ class WidthSchedule:
         incumbent = self._incumbent
         lock = self._incumbent.progress.lock
         while True:
-            options = SweepOptions(
-                int(rng.choice(spec.widths)), spec.min_gain, spec.min_probability
-            )
+            options = spec.options(int(rng.choice(spec.widths)))
             with lock:
-                start = self._waiting[level]
-                self._waiting[level] = None
+                start = self._waiting.pop(level, None)
             if level and (start is None or (level == 1 and rng.random() < 0.3)):
                 start = incumbent.best
             current = sweeper.sweep(start.layers, options) if start else sweeper.restart(options)
             optimum = current
-            sweeps_without_gain = 0
-            while sweeps_without_gain < spec.patience:
+            fruitless = 0
+            while fruitless < spec.patience:
                 with lock:
                     earlier_optima = [*self._earlier_optima, incumbent.best.layers] if level else []
                     if optimum.value > self._records[level] + incumbent.of_reward_span(1e-8):
                         self._records[level] = optimum.value
                         self._waiting[level + 1] = optimum
                 yield current
-                waiting = self._waiting[level]
+                waiting = self._waiting.get(level)
                 if level >= FIRST_REFINING_LEVEL and waiting and waiting.value > optimum.value:
                     break
                 current = sweeper.sweep(current.layers, options, earlier_optima)
                 gap = self._records[level] - optimum.value
                 wanted = max(MIN_PROGRESS * gap, incumbent.of_reward_span(1e-8 if level else 1e-3))
-                sweeps_without_gain = (
-                    0 if current.value > optimum.value + wanted else sweeps_without_gain + 1
-                )
-                optimum = max(optimum, current, key=lambda candidate: candidate.value)
+                fruitless = 0 if current.value > optimum.value + wanted else fruitless + 1
+                optimum = Candidate.better(optimum, current)
             incumbent.offer(optimum)
             with lock:
                 self._earlier_optima.append(optimum.layers)
                 incumbent.fruitless_restarts += level == 0
-                waiting = self._waiting[level + 1]
-                if level < FIRST_REFINING_LEVEL and (
-                    waiting is None or optimum.value > waiting.value
-                ):
-                    self._waiting[level + 1] = optimum
+                if level < FIRST_REFINING_LEVEL:
+                    waiting = self._waiting.get(level + 1, optimum)
+                    self._waiting[level + 1] = Candidate.better(waiting, optimum)

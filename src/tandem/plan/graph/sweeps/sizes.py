@@ -37,13 +37,12 @@ class SweepProblem:
             STEP_BUDGET / (25 * actions * _backup_operations(model) / states),
         )
         kept = max(1, min(horizon, ARRAY_BUDGET // model.reward.size))
+        q = list(itertools.islice(q_values(model, discount), kept))
         return cls(
             model=model,
             horizon=horizon,
             discount=discount,
-            q_values=np.array(
-                list(itertools.islice(q_values(model, discount), kept)), float, order="C"
-            ),
+            q_values=np.array(q, float, order="C"),
             reachable=reachable_states(model, horizon),
             reward_span=float(np.ptp(model.reward)),
             width=widest_layer(model, horizon),

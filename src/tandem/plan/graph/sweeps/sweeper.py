@@ -57,18 +57,16 @@ class Sweeper:
         return self.sweep(cycle.layers.repeated(horizon), options)
 
     def sweep(
-        self, policy: Layers, options: SweepOptions, earlier_optima: Sequence[Layers] = ()
+        self, policy: Layers, options: SweepOptions, optima: Sequence[Layers] = ()
     ) -> Candidate:
-        """Improve on `policy`, perhaps with parts of `earlier_optima`."""
+        """Improve on `policy`, perhaps with parts of earlier local `optima`."""
         own = self.trace(0, policy, 2 * options.width, options.min_probability)
-        return self.plan([own, *self._variations(policy, options, earlier_optima)], options)
+        return self.plan([own, *self._variations(policy, options, optima)], options)
 
     def _from_greedy_play(self, steps: int, options: SweepOptions) -> Candidate:
         blank = Layers.empty(self._tables, steps, 1)
         noise = self._rng.choice([0, 0.05, 0.3, 1])
-        own = self.trace(
-            0, blank, 2 * options.width, options.min_probability, greedy_from=0, noise=noise
-        )
+        own = self.trace(0, blank, 2 * options.width, options.min_probability, 0, noise)
         return self.plan([own, *self._variations(blank, options, ())], options)
 
     def plan(self, rows: list[Ints], options: SweepOptions) -> Candidate:
@@ -123,15 +121,14 @@ class Sweeper:
         return float(policy.width.mean() * (payoffs + responses) + values)
 
     def _variations(
-        self, policy: Layers, options: SweepOptions, earlier_optima: Sequence[Layers]
+        self, policy: Layers, options: SweepOptions, optima: Sequence[Layers]
     ) -> list[Ints]:
         """The rows of other trajectories, whose plans the policy may then switch into."""
         rng = self._rng
         steps = len(policy.width)
         # Try every time shift of a periodic policy. Only narrow policies can afford so many.
-        shifts = min(
-            steps, int(LONGEST_SHIFT / self._store.types.width[:steps].prod(axis=1).mean())
-        )
+        joint_types = self._store.types.width[:steps].prod(axis=1).mean()
+        shifts = min(steps, int(LONGEST_SHIFT / joint_types))
         if shifts > LONGEST_SHIFT // 4 and rng.random() < 0.15:
             earliest = rng.choice([-shifts, -shifts // 2, 0])
             return [_shifted(steps, by) for by in range(earliest, earliest + shifts + 1) if by]
@@ -147,29 +144,23 @@ class Sweeper:
                 by = rng.integers(1, most + 1) * rng.choice([-1, 1])
                 rows.append(_shifted(steps, by))
             else:
-                rows.append(
-                    self._other_trajectory(slots.pop(), policy, options.width, earlier_optima)
-                )
+                rows.append(self._other_trajectory(slots.pop(), policy, options.width, optima))
         return rows
 
     def _other_trajectory(
-        self, slot: int, policy: Layers, types: int, earlier_optima: Sequence[Layers]
+        self, slot: int, policy: Layers, types: int, optima: Sequence[Layers]
     ) -> Ints:
         rng = self._rng
         steps = len(policy.width)
-        if earlier_optima and rng.random() < 0.5:
-            return self.trace(
-                slot,
-                earlier_optima[rng.integers(len(earlier_optima))],
-                types,
-                VARIATION_MIN_PROBABILITY,
-            )
-        if rng.random() < 0.25:
-            return self.trace(
-                slot, random_cycle(self._tables, steps, self._rng), types, VARIATION_MIN_PROBABILITY
-            )
-        greedy_from = rng.choice([0, rng.integers(steps), steps])
-        noise = rng.choice([0.02, 0.1, 0.3])
+        greedy_from, noise = steps, 0.0
+        if optima and rng.random() < 0.5:
+            policy = optima[rng.integers(len(optima))]
+            greedy_from = len(policy.width)
+        elif rng.random() < 0.25:
+            policy = random_cycle(self._tables, steps, rng)
+        else:
+            greedy_from = rng.choice([0, rng.integers(steps), steps])
+            noise = rng.choice([0.02, 0.1, 0.3])
         return self.trace(slot, policy, types, VARIATION_MIN_PROBABILITY, greedy_from, noise)
 
     def _loop(self, steps: int) -> Ints:
