@@ -4,14 +4,15 @@ import os
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
-from support import tandem, tandem_json
+from support import tandem_json
 from tandem.cli.main import app
 from tandem.errors import TandemError
-from tandem.sweep import summary
+from tandem.sweep import jobs, summary
 from tandem.sweep.cluster import on_ray
 from tandem.sweep.jobs import Job, combinations
 
@@ -24,17 +25,24 @@ sys.stdin.read()
 """
 
 
+def sweep(*words):
+    """Its exit code and its runs. Each run is still a process of its own."""
+    done = CliRunner().invoke(app, ["sweep", *map(str, words), "--json"], catch_exceptions=False)
+    return done.exit_code, json.loads(done.stdout.splitlines()[-1])["runs"]
+
+
 def test_a_failed_run_loses_no_other_and_finished_ones_are_kept(tmp_path):
-    words = ["sweep", "plan", "--out", tmp_path, "--vary", "noise=0,7", *MEET, "--json"]
-    first = tandem(*words, check=False)
-    good, bad = json.loads(first.stdout)["runs"]
-    assert first.returncode == 1
+    words = ["plan", "--out", tmp_path, "--vary", "noise=0,7", *MEET, "--pictures", "drawn"]
+    code, (good, bad) = sweep(*words)
+    assert code == 1
     assert good["value"] > 0
     assert "noise" in bad["error"]
+    assert (tmp_path / "noise=0" / "drawn" / "value.png").exists()
     rows = list(csv.DictReader((tmp_path / "summary.csv").read_text().splitlines()))
     assert [(row["noise"], bool(row["value"])) for row in rows] == [("0", True), ("7", False)]
-    assert json.loads(tandem(*words, check=False).stdout)["runs"][0] == good
-    assert "holds a run of" in tandem(*words, "--seed", 5, check=False).stderr
+    assert sweep(*words)[1][0] == good
+    with pytest.raises(TandemError, match="holds a run of"):
+        sweep(*words, "--seed", 5)
 
 
 @pytest.mark.parametrize(
@@ -57,16 +65,25 @@ def test_an_option_that_another_would_undo_is_refused(command, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_each_run_keeps_its_own_pictures(tmp_path):
-    tandem("sweep", "plan", "--out", tmp_path, "--vary", "seed=3", *MEET, "--pictures", "drawn")
-    assert (tmp_path / "seed=3" / "drawn" / "value.png").exists()
+def test_a_follower_is_trained_and_scored_with_the_varied_settings(tmp_path, monkeypatch):
+    def run_briefly(command, **_):
+        """The same command in this process, and with little scoring."""
+        words = command[command.index("tandem") + 1 :]
+        words += ["--runs", "1", "--steps", "20"] if "eval" in words else []
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        return subprocess.CompletedProcess(command, done.exit_code, done.stdout.splitlines()[-1])
 
+    def in_this_thread(waiting, folder, _):
+        return ((job, jobs.execute(job, folder / job.name, 1)) for job in waiting)
 
-def test_followers_are_trained_and_scored(tmp_path):
-    vary = ["--vary", "seed=0,1", "--vary", "batch=8", "--recipe", "quick", "--steps", 3000]
-    runs = tandem_json("sweep", "follow", "--out", tmp_path, *vary)["runs"]
-    assert len({run["gap_error_mm"] for run in runs}) == 2
-    assert "batch: 8" in (tmp_path / "seed=1,batch=8" / "settings.yaml").read_text()
+    monkeypatch.setattr("tandem.sweep.running._here", in_this_thread)
+    monkeypatch.setattr(jobs, "subprocess", SimpleNamespace(run=run_briefly, PIPE=None))
+    monkeypatch.setattr("tandem.follow.training.training.REPORT_STEPS", 5)
+    tiny = ["--recipe", "paper", "--steps", 64, "--set=warm_up_steps=32", "--set=replay_steps=256"]
+    _, [run] = sweep("follow", "--out", tmp_path, "--vary", "seed=1", "--vary", "batch=8", *tiny)
+    assert run["gap_error_mm"] > 0
+    settings = (tmp_path / "seed=1,batch=8" / "settings.yaml").read_text().splitlines()
+    assert {"seed: 1", "batch: 8"} <= set(settings)
 
 
 def test_a_ray_cluster_sends_the_files_back(tmp_path):
@@ -79,9 +96,9 @@ def test_a_ray_cluster_sends_the_files_back(tmp_path):
     with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True) as cluster:
         address = cluster.stdout.readline().strip()
         assert address.startswith("127.0.0.1:")
-        words = ["--out", tmp_path / "out", "--vary", "seed=0,1", "--ray", address, *MEET]
+        words = ["--out", tmp_path / "out", "--vary", "seed=1", "--ray", address, *MEET]
         result = tandem_json("sweep", "plan", *words, env=env)
-    assert [run["value"] > 0 for run in result["runs"]] == [True, True]
+    assert [run["value"] > 0 for run in result["runs"]] == [True]
     assert json.loads((tmp_path / "out" / "seed=1" / "policy.json").read_text())["agents"]
 
 

@@ -101,5 +101,5 @@ def test_a_response_has_the_value_that_it_claims_and_loses_nothing(random_model)
 
 def test_a_search_that_is_bounded_by_work_repeats(random_model):
     model = random_model(0, 5, (2, 2, 2), (2, 2, 2))
-    one, two = (graph.solve(model, 6, seconds=0.4, seed=3, repeatable=True) for _ in range(2))
+    one, two = (graph.solve(model, 6, seconds=0.1, seed=3, repeatable=True) for _ in range(2))
     assert (one.policy, one.upper_bound) == (two.policy, two.upper_bound)

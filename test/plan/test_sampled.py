@@ -73,8 +73,9 @@ def test_an_agent_answers_for_one_more_ring_of_rewards_at_each_step():
 
 
 def test_gradient_remembers_and_repeats_itself(tiger):
-    one, two = (solve(tiger, 3, solver="gradient", seconds=0.6, repeatable=True) for _ in range(2))
-    assert one.policy == two.policy
+    options = {"solver": "gradient", "seconds": 0.6, "target": 4, "repeatable": True}
+    one, two = (solve(tiger, 3, **options) for _ in range(2))
+    assert (one.policy, one.curve[-1][1]) == (two.policy, two.curve[-1][1])
     assert exact_value(tiger, one.policy, 3, 1) == pytest.approx(5.1908125)
 
 

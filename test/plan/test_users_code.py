@@ -118,6 +118,7 @@ def test_the_first_example_in_the_manual_runs_and_loads(load, capsys):
     assert {load(text, name).states for name in ("model", "Task", "make")} == {("left", "right")}
 
 
+@pytest.mark.usefixtures("few_episodes")
 @pytest.mark.parametrize("solver", [None, "gradient"])
 def test_the_relay_in_the_manual_is_solved_by_remembering_the_first_observation(load, solver):
     problem = load(RELAY, "Relay")
