@@ -1,6 +1,7 @@
 """The simulator node: a leader and followers with cameras, judged on their true state."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -38,6 +39,9 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self._world = make_simulator(given.backend, scene, given.address)
         self._convoy = Convoy(self._world, given)
         self._score = Scorecard(self._convoy.lineup)
+        self._renderer = ThreadPoolExecutor(1)
+        """Renders the next followers' images while the first ones answer theirs."""
+        self._rendering = self._renderer.submit(lambda: None)
         self._held_steps = 0
         self._wall_contacts: list[str] = []
         self._touching_walls: set[int] = set()
@@ -67,6 +71,7 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
         self.begin(dict(zip(names, given.types, strict=True)), task.period, needed)
 
     def advance(self, commands: Sequence[Velocity]) -> Sequence[Velocity]:
+        self._rendering.result()
         measured = self._convoy.step(commands)
         seconds = self.steps * self.settings.task.period
         if self.settings.put_back and self._score.lost.any() and not self.held:
@@ -98,16 +103,25 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
     def sense(self) -> None:
         if self._judge:
             self._judge.show(self.stamp)
-        if self._overhead:
-            self._overhead.publish(self.stamp)
         for pose, publisher in zip(self.poses(), self._poses_out, strict=False):
             publisher.publish(PoseStamped(header=to_header(self.stamp, "map"), pose=to_pose(pose)))
+        self._rendering = self._renderer.submit(self._publish_images, self.stamp)
+        # Only MuJoCo can render beside other calls. The first images show whether it can at all.
+        if self.settings.backend != "physics" or not self.steps:
+            self._rendering.result()
+
+    def _publish_images(self, stamp: int) -> None:
+        if self._overhead:
+            self._overhead.publish(stamp)
         for index, name in enumerate(self.settings.robots[1:]):
-            self._infos[index].header = header = to_header(
-                self.stamp, frame_of(name, "camera_optical")
-            )
+            header = to_header(stamp, frame_of(name, "camera_optical"))
+            self._infos[index].header = header
             self._infos_out[index].publish(self._infos[index])
             self._images_out[index].publish(to_image(header, self._world.render(index + 1)))
+
+    def close(self) -> None:
+        with self._renderer:  # EGL's context can be freed only by the thread that made it
+            self._renderer.submit(super().close).result()
 
     def outcome(self) -> Result:
         scored = self.steps > self._held_steps
@@ -131,6 +145,7 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
 
     def _put_back(self, first: int) -> None:
         """Line up from robot `first` on. The clock's jump tells every node to reset."""
+        self._rendering.result()
         for robot in range(first, len(self.settings.robots)):
             self._convoy.put_back(robot)
         self.stamp += round(2 * self.settings.task.frame_timeout * SECOND)

@@ -5,10 +5,11 @@ import numpy as np
 
 from tandem.util.egl import Offscreen, mujoco
 from tandem.worlds.mujoco import bodies, overhead
-from tandem.worlds.mujoco.room import add_block, add_room
+from tandem.worlds.mujoco.room import INVISIBLE, add_block, add_room
 from tandem.worlds.scene import Scene
 from tandem.worlds.simulator import WALL, Contacts, Engine, contacts_among
 
+SHOWN_GROUP, HIDDEN_GROUP = 0, INVISIBLE["group"]
 HIDDEN_DEPTH = 100.0
 """An obstacle waits this far under the floor, since a compiled model takes no new body."""
 
@@ -51,6 +52,10 @@ class MujocoEngine(Engine):
             movable.place(pose)
         self._owners = {robot.hull.id: index for index, robot in enumerate(self._robots)}
         self._owners |= {fixed.id: WALL for fixed in (spec.worldbody, *self._obstacles)}
+        visuals = [robot.visual.id for robot in self._robots]
+        drawn = self._model.geom_group == SHOWN_GROUP
+        self._drawn_geoms = np.flatnonzero(drawn & np.isin(self._model.geom_bodyid, visuals))
+        """Those of the robots."""
         self._offscreens: dict[tuple[int, int, bool], Offscreen] = {}
         self._drawable = False
         self._add_due_obstacles()
@@ -104,7 +109,28 @@ class MujocoEngine(Engine):
             mujoco.mj_camlight(self._model, self._data)
             self._drawable = True
         self._model.vis.map.znear = near / self._model.stat.extent
+        shown = from_above or self._in_view(camera, size)
+        self._model.geom_group[self._drawn_geoms] = np.where(shown, SHOWN_GROUP, HIDDEN_GROUP)
         return self._offscreens[key].render(self._data, camera)
+
+    def _in_view(self, camera: str, size: tuple[int, int]) -> np.ndarray:
+        """Which of the robots' geoms a camera may see, or see the shadow of (frustum culling).
+
+        MuJoCo draws them all, and without a GPU that is most of the cost of a convoy's frame.
+        """
+        lens = self._data.camera(camera)
+        centres = self._data.geom_xpos[self._drawn_geoms]
+        radii = self._model.geom_rbound[self._drawn_geoms]
+        rays = self._model.light_dir[self._model.light_castshadow.astype(bool)]
+        shadow_tips = [centres + np.outer((centres[:, 2] + radii) / -ray[2], ray) for ray in rays]
+        offsets = np.array([centres, *shadow_tips]) - lens.xpos
+        right, _, behind = (offsets @ lens.xmat.reshape(3, 3)).T
+        width, height = size
+        half_fovy = np.radians(self._model.camera(camera).fovy[0]) / 2
+        half_fovx = np.arctan(np.tan(half_fovy) * width / height)
+        past_right_edge = behind * np.sin(half_fovx) + right * np.cos(half_fovx)
+        past_left_edge = behind * np.sin(half_fovx) - right * np.cos(half_fovx)
+        return (past_right_edge.min(axis=1) < radii) & (past_left_edge.min(axis=1) < radii)
 
 
 def _set_quality(spec: mujoco.MjSpec, scene: Scene) -> None:
