@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
@@ -12,7 +15,7 @@ from support import tandem_json
 from tandem import settings
 from tandem.follow.standard import CAMERAS
 from tandem.missions.grid.site import GridMission
-from tandem.nodes.doctor import examination
+from tandem.nodes.doctor import computer, examination
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead
 from tandem.nodes.topics import LATCHED
 from tandem.scenarios.loading import load_scenario, resolve
@@ -129,3 +132,20 @@ def test_a_real_camera_is_known_to_be_upside_down(test_data):
 def test_coppeliasim_is_asked_whether_it_is_there(coppeliasim, tmp_path):
     scenario = {"task": "follow", "backend": "coppeliasim", "coppeliasim": coppeliasim}
     assert examine(scenario, tmp_path)[-1] == ("CoppeliaSim", True, f"{coppeliasim} answers")
+
+
+@pytest.mark.parametrize(
+    ("real", "seconds", "ok", "words"),
+    [
+        (True, 0.02, True, "20.0 ms, so following needs 40% of one core"),
+        (True, 0.03, False, "60% of one core, and 50% is the most that keeps up"),
+        (False, 0.03, True, "may run below real time"),
+    ],
+)
+def test_a_slow_computer_is_a_fault_for_real_robots(monkeypatch, real, seconds, ok, words):
+    clock = itertools.count(step=seconds)
+    monkeypatch.setattr(computer, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    changes = {"backend": "external", "simulated": not real, "policy": "epuck2", "followers": 2}
+    finding = computer.check_computer(resolve(load_scenario("convoy", changes)))
+    assert finding.ok == ok
+    assert words in finding.text

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from tandem.errors import TandemError
 from tandem.nodes.context import DISCOVERY, lone_node, spin_for
 from tandem.nodes.doctor import links, localisation, wiring
+from tandem.nodes.doctor.computer import check_computer
 from tandem.nodes.doctor.finding import Finding
 from tandem.nodes.doctor.footage import Footage, check_camera, check_overhead, film
 from tandem.nodes.doctor.lidar import Leader, LidarCheck
@@ -36,8 +37,11 @@ OVERHEAD = "overhead"
 def examine(scenario: AnyScenario, seconds: float, frames: Path | None) -> list[Finding]:
     """Watch for `seconds`, and save what each camera saw under `frames`, if given."""
     try:
-        count = len(graph.nodes_for(resolve(scenario).prepared(solve=False), default_speed=1.0))
+        resolved = resolve(scenario).prepared(solve=False)
+        count = len(graph.nodes_for(resolved, default_speed=1.0))
         found = [Finding("scenario", True, f"{scenario.task} on {scenario.backend}, {count} nodes")]
+        if isinstance(resolved, ResolvedFollow) and not resolved.scenario.training:
+            found.append(check_computer(resolved))
     except TandemError as error:
         found = [Finding("scenario", False, str(error))]
     if StopFile().held:
