@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from follow_support import simulated
+from tandem.follow.control.camera_faults import CameraWatch
 from tandem.follow.control.loop import ControlLoop
 from tandem.follow.control.states import FollowState
 from tandem.follow.follower import Follower
 from tandem.follow.perception.detector import Detection
 from tandem.follow.standard import CAMERAS
 from tandem.follow.task.definition import Task
-from tandem.robots.motion import advance, relative
+from tandem.robots.motion import STILL, Velocity, advance, relative
 
 TASK = Task()
 RELEASED = Path(__file__).parent / "released" / "2" / "policy.safetensors"
@@ -241,3 +242,10 @@ def test_it_stands_while_something_covers_part_of_its_leader():
     assert tuple(robot.run(0.2)[-1])[:3] == (0, 0, FollowState.BLOCKED)
     robot.blocked = 0
     assert robot.run(0.2)[-1].speed > 0
+
+
+def test_commands_that_only_jitter_do_not_make_a_still_picture_frozen():
+    watch, room = CameraWatch(TASK), Scripted().room
+    assert watch.fault(np.roll(room, 9, axis=1), STILL, TASK.period) is None
+    for speed in [0.025, -0.025] * 40:
+        assert watch.fault(room, Velocity(speed), TASK.period) is None

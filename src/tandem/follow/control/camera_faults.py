@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -32,6 +33,8 @@ CHANCE_CHANGE = 0.3
 COMPRESSION_NOISE = 4.0
 """Grey levels. A codec's errors are smooth, so the estimate of the noise misses them."""
 FROZEN_SECONDS = 0.33
+AVERAGED_SECONDS = 0.2
+"""The time constant of the mean command, since a single one may be an answer to noise."""
 VISIBLE_TRAVEL = 0.05
 """A change of this share of the distance to the leader must show in the image."""
 VISIBLE_TURN = 0.04
@@ -106,6 +109,7 @@ class CameraWatch:
         self._unchanged: UnchangedImage | None = None
         self._nearly_unchanged: UnchangedImage | None = None
         self._seconds_slowing = 0.0
+        self._mean_command = np.zeros(3)
 
     @property
     def speed_share(self) -> float:
@@ -120,6 +124,7 @@ class CameraWatch:
         self, frame: np.ndarray, command: Velocity, seconds: float, gap: float | None = None
     ) -> FollowState | None:
         """`frame` comes after `seconds` of `command`. The leader was last seen `gap` m away."""
+        self._mean_command += (command - self._mean_command) * min(seconds / AVERAGED_SECONDS, 1)
         small = SmallImage(frame)
         if fault := small.fault:
             self.reset()
@@ -132,15 +137,14 @@ class CameraWatch:
     def _is_frozen(self, small: SmallImage, command: Velocity, seconds: float, gap: float) -> bool:
         since = self._unchanged
         if since is None or since.image.shift_to(small) > LEAST_SHIFT:
-            self._unchanged = UnchangedImage(small, command)
+            guesses = STILL, command, Velocity(*self._mean_command)
+            self._unchanged = UnchangedImage(small, guesses)
             self._seconds_slowing = 0.0
             return False
         since.add(command, seconds)
         if abs(since.travel) > self._trusted_metres:
             self._seconds_slowing += seconds
-        visible = (
-            abs(since.extra_travel) > VISIBLE_TRAVEL * gap or abs(since.extra_turn) > VISIBLE_TURN
-        )
+        visible = all(since.differs_visibly(steady, gap) for steady in since.steady_velocities)
         since.suspect |= (visible and since.seconds > self._frozen_seconds) or not self.speed_share
         return since.suspect
 
@@ -148,7 +152,7 @@ class CameraWatch:
         """Whether it has been told to drive a whole gap to catch up, and the image only shook."""
         since = self._nearly_unchanged
         if since is None or since.image.shift_to(small) > STUCK_SHIFT:
-            self._nearly_unchanged = UnchangedImage(small, command)
+            self._nearly_unchanged = UnchangedImage(small)
             return False
         since.add(command if gap > BEHIND * self._gap else STILL, seconds)
         since.suspect |= abs(since.travel) > self._gap
@@ -158,24 +162,26 @@ class CameraWatch:
 class UnchangedImage:
     """An image, and what the robot has been told to do since it was taken."""
 
-    def __init__(self, small: SmallImage, command: Velocity) -> None:
+    def __init__(self, small: SmallImage, steady_velocities: Sequence[Velocity] = ()) -> None:
         self.image = small
-        self._first_command = command
+        self.steady_velocities = steady_velocities
+        """Guesses at how the leader was moving then. Keeping to that leaves the image unchanged."""
         self.suspect = False
         """Once set, it stays so for as long as the image does."""
         self.seconds = 0.0
         self.travel = 0j
-        self.extra_travel = 0j
-        self.extra_turn = 0.0
-        """Both are beyond what the command at the time of the image would have given."""
+        self._turn = 0.0
 
     def add(self, command: Velocity, seconds: float) -> None:
-        first = self._first_command
-        velocity = complex(command.forward, command.left)
         self.seconds += seconds
-        self.travel += velocity * seconds
-        self.extra_travel += (velocity - complex(first.forward, first.left)) * seconds
-        self.extra_turn += (command.turn - first.turn) * seconds
+        self.travel += complex(command.forward, command.left) * seconds
+        self._turn += command.turn * seconds
+
+    def differs_visibly(self, steady: Velocity, gap: float) -> bool:
+        """Whether the commands so far should show, behind a leader that kept to `steady`."""
+        extra_travel = self.travel - complex(steady.forward, steady.left) * self.seconds
+        extra_turn = self._turn - steady.turn * self.seconds
+        return abs(extra_travel) > VISIBLE_TRAVEL * gap or abs(extra_turn) > VISIBLE_TURN
 
 
 def _noise(pixels: np.ndarray) -> float:
