@@ -75,7 +75,12 @@ class Sight:
         cells = self._run(self.shape.find, [view.overview()])[0]
         found, odds = proposals(self.shape, view, cells)
         expected = [np.array([x, y, self.shape.learned_size(size)]) for x, y, size in expected]
-        spots = _distinct([*expected, *found[odds > view.input.least_proposed]])
+        proposed = odds > view.input.least_proposed
+        if expected and _is_same(expected[0], found[0]):
+            # The leader is where it was. Something doubtful and further off cannot be in the way,
+            # and checking such things would take a fifth of the time of a usual frame.
+            proposed &= (odds > 0) | (found[:, 2] >= found[0, 2])
+        spots = _distinct([*expected, *found[proposed]])
         if not spots:
             return []
         first = self._run(self.shape.check, [view.close_up(spot) for spot in spots])
@@ -143,10 +148,14 @@ def _probability(log_odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
+def _is_same(spot: np.ndarray, other: np.ndarray) -> bool:
+    return bool((np.abs(views.correction(spot, other)) < SAME_SPOT).all())
+
+
 def _distinct(spots: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Without those that repeat an earlier one."""
     kept: list[np.ndarray] = []
     for spot in spots:
-        if not any((np.abs(views.correction(one, spot)) < SAME_SPOT).all() for one in kept):
+        if not any(_is_same(one, spot) for one in kept):
             kept.append(spot)
     return kept
