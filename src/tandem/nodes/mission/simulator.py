@@ -63,4 +63,6 @@ class MissionSimulatorNode(SimulationNode[Parameters]):
 
     def close(self) -> None:
         super().close()
-        self.get_logger().info(f"by the true state: {self._judge.truth()}")
+        truth = self._judge.truth().model_dump(exclude_none=True)
+        facts = " ".join(f"{name}={value}" for name, value in truth.items())
+        self.get_logger().info(f"by the true state: {facts}")
