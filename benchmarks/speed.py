@@ -1,16 +1,19 @@
-"""Every interface, on a small input and on one ten times the size: commands, nodes, calls."""
+"""Commands and Python calls, on a small input and on one ten times the size.
 
-import collections
+ONLY is a regular expression that chooses among them. Following a person needs its detector.
+"""
+
+import itertools
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from contextlib import chdir, closing
 from pathlib import Path
-from unittest import mock
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
@@ -18,38 +21,50 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import cv2
 import numpy as np
 
+from buildings import office, spread_out
 from harness import BIN, row, run_parts, table
+from tandem import Follower
 from tandem.follow.evaluation import LookAhead, make_world
 from tandem.follow.task.definition import Task
+from tandem.follow.task.scene import follow_scene
+from tandem.follow.task.team import Team
 from tandem.scenarios.domain import private_domain
 from tandem.vision.arena_template import arena_text
 from tandem.vision.calibration import write_calibration
 from tandem.vision.video.recording import recording, write_image
+from tandem.worlds.engines import make_simulator
 from vision import overhead
 
 ARENA, VIEW = overhead.arena(), overhead.View.above(overhead.BARREL)
+ONLY = os.environ.get("ONLY", "")
 SEEDS = ",".join(map(str, range(20)))
 COMMANDS = [
     ("--help", "", [""]),
-    ("follow train --out out --steps {}", "{} steps", [160_000, 1_600_000]),
-    ("follow eval front --runs {} --report out.html", "{} runs", [2, 20]),
+    ("follow train --out out --steps {}", "{} steps", [32_000, 320_000]),
+    ("follow eval front --runs {} --report out.html", "{} runs", [1, 10]),
     (
-        "follow eval front --world physics --steps 300 --runs {} --report out.html",
+        "follow eval front --world physics --steps 100 --runs {} --report out.html",
         "{} rooms",
         [1, 10],
     ),
     ("follow look front drive{}.mp4", "{} frames", [200, 2000]),
     ("follow label front drive{}.mp4 --out out", "{} frames", [200, 2000]),
+    ("follow label epuck drive{}.mp4 --select 12,16,60,50 --out out", "{} frames", [200, 2000]),
+    ("follow look person walk{}.mp4", "{} frames", [30, 300]),
     ("follow export epuck2 --out out.onnx", "", [""]),
     ("plan solve push --horizon {0} --out push{0}.json", "horizon {}", [10, 100]),
     ("plan eval push push{}.json", "horizon {}", [10, 100]),
     ("plan export meet --size {} --out out", "{} cells", ["3x3", "7x4"]),
+    ("plan building places{}.yaml", "{} places", [4, 40]),
     ("track top{}.mp4 --arena arena.yaml --calibration lens.yaml", "{} frames", [30, 300]),
     ("calibrate views{} --out out", "{} views", [12, 120]),
     ("markers --out out", "", [""]),
-    ("run follow --seconds {}", "{} s", [12, 120]),
-    ("run follow --set tracker={{}} --seconds {}", "{} s", [3, 30]),
-    ("run convoy --backend kinematic --seconds 20 --followers {}", "{} followers", [1, 10]),
+    ("run follow --seconds {}", "{} s", [4, 40]),
+    ("run follow --set tracker={{}} --seconds {}", "{} s", [1, 10]),
+    ("run indoors --seconds {}", "{} s", [2, 20]),
+    ("run person --seconds {}", "{} s", [2, 20]),
+    ("run office --set task=patrol --seconds {}", "{} s", [10, 100]),
+    ("run convoy --backend kinematic --seconds 5 --followers {}", "{} followers", [1, 10]),
     ("run meet --set grid.size=[{0},{0}]", "{0} x {0} cells", [3, 9]),
     ("sweep plan --out out --vary seed={} meet --horizon 3", "", ["0,1", SEEDS]),
     ("doctor follow", "", [""]),
@@ -66,6 +81,26 @@ def drive_frames(count):
             seen = world.step(controller(seen))
 
 
+def walker_frame():
+    scene = follow_scene(Team(task=Follower("person").policy.task))
+    with closing(make_simulator("kinematic", scene)) as world:
+        return world.render(1)
+
+
+def write_building(count):
+    """So many places on Tandem's office floor, which are not its own."""
+    building = office()
+    places = spread_out(building.floor, count, building.floor.reachable_from(9.5 + 7.5j))
+    scenario = {
+        "task": "search",
+        "robot": "turtlebot4",
+        "map": building.mission.map,
+        "places": {f"p{number}": place for number, place in enumerate(places)},
+        "robots": [{"name": name, "start": at} for name, at in building.mission.starts.items()],
+    }
+    Path(f"places{count}.yaml").write_text(json.dumps(scenario))
+
+
 def overhead_frames(view, count=10):
     rng = np.random.default_rng(1)
     return [overhead.render(view, ARENA, overhead.scatter(ARENA, rng)) for _ in range(count)]
@@ -76,6 +111,9 @@ def write_inputs():
     write_calibration(Path("lens.yaml"), VIEW.lens)
     tops = [np.dstack([grey] * 3) for grey in overhead_frames(VIEW)]
     videos = {f"drive{n}": drive_frames(n) for n in (200, 2000)}
+    videos |= {f"walk{n}": [walker_frame()] * n for n in (30, 300)}
+    for count in 4, 40:
+        write_building(count)
     for name, frames in (videos | {f"top{n}": tops * (n // 10) for n in (30, 300)}).items():
         with recording(Path(f"{name}.mp4"), 20) as add:
             list(map(add, frames))
@@ -95,7 +133,7 @@ def took(command, **environment):
         text=True,
     )
     seconds = time.perf_counter() - began
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 or "No success" in done.stdout, done.stderr  # cut short
     for out in Path().glob("out*"):
         shutil.rmtree(out) if out.is_dir() else out.unlink()
     return seconds
@@ -108,58 +146,18 @@ def commands():
         os.environ["XDG_STATE_HOME"] = folder
         write_inputs()
         for number, (command, unit, sizes) in enumerate(COMMANDS):
+            if not re.search(ONLY, command):
+                continue
             cache = {"NUMBA_CACHE_DIR": f"{folder}/cache{number}"}
             times = [took(command.format(size), **cache) for size in (sizes[0], *sizes)]
             shown = " and ".join(unit.format(size) for size in sizes) * bool(unit)
             row(f"`{command.format('N')}`", shown, *(f"{seconds:.1f}" for seconds in times))
 
 
-def node_shares(name, given):
-    """Each kind of node's milliseconds in its callbacks, for one simulated second."""
-    from rclpy.executors import Executor
-
-    from tandem.nodes.process import runner
-    from tandem.scenarios import graph
-    from tandem.scenarios.loading import load_scenario, resolve
-
-    spent, wait, last = collections.Counter(), Executor.wait_for_ready_callbacks, {}
-
-    def timed_wait(executor, *words, **options):
-        """The time since the last wait ended is that of the node that it woke."""
-        began = time.perf_counter()
-        for name, since in last.items():
-            spent[name] += began - since
-        last.clear()
-        handler, entity, node = wait(executor, *words, **options)
-        spent["rclpy's executor"] += (now := time.perf_counter()) - began
-        if node:
-            last[f"`{node.get_name()}`"] = now
-        return handler, entity, node
-
-    scenario = load_scenario(name, given | {"report": False})
-    specs = graph.nodes_for(resolve(scenario).prepared(), default_speed=0.0)
-    with mock.patch.object(Executor, "wait_for_ready_callbacks", timed_wait):
-        seconds = runner.run_graph(specs, threading.Event()).seconds
-    return ", ".join(f"{node} {1000 * own / seconds:.0f}" for node, own in spent.most_common(5))
-
-
-def nodes():
-    table("Scenario", "Milliseconds for each simulated second")
-    for name, given in [
-        ("follow", {"seconds": 30}),
-        ("convoy", {"seconds": 5, "followers": 10}),
-        ("follow", {"seconds": 15, "tracker": {}}),
-        ("push", {}),
-        ("meet", {"grid": {"size": (6, 6), "robots": 8}, "seconds": 20}),
-    ]:
-        row(f"`{name}` {given}", node_shares(name, given))
-
-
 def python_calls():
     """By name and sizes, a function from a size to the call."""
     import gymnasium
 
-    from tandem.follow.follower import Follower
     from tandem.plan.evaluation import evaluate
     from tandem.plan.load import load_problem
     from tandem.plan.parallel_env import ProblemEnv
@@ -172,6 +170,27 @@ def python_calls():
         follower = Follower("front")
         frames = enumerate([cv2.resize(one, (side, side)) for one in drive_frames(200)])
         return lambda: follower.step((one := next(frames))[1], seconds=one[0] / 20)
+
+    def person_stepping(width):
+        follower, times = Follower("person"), itertools.count(step=0.1)
+        image = cv2.resize(walker_frame(), (width, width * 3 // 4))
+        return lambda: follower.step(image, next(times), moving=False)
+
+    def trail_stepping(count):
+        follower, times = Follower("turtlebot4", keep="trail"), itertools.count(step=0.1)
+        scene = follow_scene(Team(task=follower.policy.task))
+        with closing(make_simulator("kinematic", scene)) as world:
+            image = world.render(1)
+        angles = np.linspace(0, 2 * np.pi, count)
+        points = 2 * np.column_stack([np.cos(angles), np.sin(angles)])
+
+        def step():
+            now = next(times)
+            follower.add_odometry(0, 0, 0, now)
+            follower.add_scan(points, now)
+            follower.step(image, now, moving=False)
+
+        return step
 
     def tracking(width):
         view = overhead.View.above(overhead.BARREL.resized(width, width * 3 // 4))
@@ -195,6 +214,8 @@ def python_calls():
     return [
         ("`Follower(...)`", [""], lambda _: lambda: Follower("epuck2")),
         ("`Follower.step`, on so many pixels square", [84, 266], stepping),
+        ("`Follower.step` on the trail, with so many scan points", [360, 3600], trail_stepping),
+        ("`Follower.step` of `person`, on so many pixels across", [640, 2048], person_stepping),
         ("`Tracker.track`, on so many pixels across", [640, 2048], tracking),
         ("`step` of so many `Follow-v0` worlds", [16, 160], following),
         ("`solve` of `meet`, by horizon", [10, 100], lambda h: lambda: solve(meet, h)),
@@ -207,6 +228,8 @@ def calls():
     """The first call, and then the median of those that fit in half a second."""
     table("Call", "Sizes", "First (ms)", "Then (ms)", "Ten times (ms)")
     for name, sizes, make in python_calls():
+        if not re.search(ONLY, name):
+            continue
         cells = []
         for size in sizes:
             call, times = make(size), []
@@ -220,4 +243,4 @@ def calls():
 
 if __name__ == "__main__":
     os.environ["ROS_DOMAIN_ID"] = str(private_domain())
-    run_parts(commands, nodes, calls)
+    run_parts(commands, calls)
