@@ -139,7 +139,7 @@ class BuildingNavigator(Navigator):
             raise HaltError(f"no robot was ready within {START_TIMEOUT:g} s: {faults}")
         yield from self.clock.wait(LATE_START_TIMEOUT, lambda: all(ready()))
         self.started = True
-        self.status = "the robots were on their way"
+        self.status = "going from place to place"
         self._check_poses()
         began = self.clock.elapsed
         scripts = {name: self._act(robot, name) for robot, name in enumerate(self.names)}
