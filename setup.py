@@ -72,7 +72,7 @@ EXTRAS = {
     "full": [],
     "ros": ros("jazzy"),
     "ros-kilted": ros("kilted"),
-    "train": TRAIN,
+    "train": [SB3, *TRAIN],
     "coppeliasim": [COPPELIASIM],
     "nao": [QI],
     "ray": [RAY],

@@ -23,6 +23,7 @@ class PlannerNode(TandemNode[PlannerParameters]):
         self._step: int | None = None
         self._observation = KeyValue()
         self._answered = -1
+        self._first_seen = ""
         self._actions = self.create_publisher(KeyValue, "action", LATCHED)
         if self.settings.in_step:
             self.create_subscription(UInt32, STEP, self._on_step, LATCHED)
@@ -62,7 +63,9 @@ class PlannerNode(TandemNode[PlannerParameters]):
         if step is None or self._observation.key != str(step):
             return
         if step == 0:  # in a graph, the first action follows from no observation
-            self._controller = Controller(self._policy, first=seen or None)
+            if (self._answered, self._first_seen) != (0, seen):  # a repeat gets the same action
+                self._controller = Controller(self._policy, first=seen or None)
+            self._first_seen = seen
         elif step == self._answered + 1:
             self._controller.observe(seen)
         elif step != self._answered:
