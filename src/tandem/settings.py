@@ -27,7 +27,12 @@ _ODD_SPACE = "[\u00a0\u2000-\u200b\u202f\u3000]"
 class Settings(BaseModel):
     """Immutable, checked on entry. Keys and fixed choices may be typed in any letter case."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,  # a process uses few of the classes that it imports
+    )
 
     @model_validator(mode="before")
     @classmethod

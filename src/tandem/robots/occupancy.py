@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+import scipy  # which loads its parts when they are used: every node imports this module
 from PIL import Image
 from pydantic import ConfigDict, Field, model_validator
-from scipy import ndimage, spatial
 
 from tandem import settings
 from tandem.errors import TandemError
@@ -95,7 +95,9 @@ class OccupancyMap:
         """Metres from each cell's middle to the nearest wall, at most a quarter of a cell over."""
         if not self.occupied.any():
             return np.full(self.cells.shape, np.inf)
-        return (ndimage.distance_transform_edt(~self.occupied) - 0.5).clip(0) * self.resolution
+        return (scipy.ndimage.distance_transform_edt(~self.occupied) - 0.5).clip(
+            0
+        ) * self.resolution
 
     def clearance(self, points: np.ndarray) -> np.ndarray:
         """Metres from each point to the nearest wall: 0 inside one."""
@@ -163,10 +165,10 @@ class OccupancyMap:
         return np.where(inside, self.cells.take(flat), UNKNOWN)
 
     @functools.cached_property
-    def _wall_surface(self) -> spatial.KDTree:
+    def _wall_surface(self) -> "scipy.spatial.KDTree":
         """The middles of the occupied cells that are not deep in a wall."""
-        surface = self.occupied & ~ndimage.binary_erosion(self.occupied)
-        return spatial.KDTree(np.argwhere(surface)[:, ::-1] + 0.5)
+        surface = self.occupied & ~scipy.ndimage.binary_erosion(self.occupied)
+        return scipy.spatial.KDTree(np.argwhere(surface)[:, ::-1] + 0.5)
 
     @property
     def _axes(self) -> np.ndarray:
