@@ -14,7 +14,7 @@ from emulators.robotino import Robotino
 from emulators.ros_robot import RosRobot
 from support import BIN, PATIENCE, Process, wait_for
 from tandem.errors import TandemError
-from tandem.nodes import by_hand
+from tandem.nodes.drivers import by_hand
 from tandem.robots import hands
 from tandem.robots.motion import STILL, Velocity
 from tandem.safety.stop_file import keep_stop

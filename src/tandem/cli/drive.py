@@ -39,11 +39,15 @@ def drive(
     as_json: JsonOption = False,
 ) -> None:
     """Nudge a robot, or with no speeds drive it from the keyboard. `tandem stop` holds it."""
-    from tandem import settings
     from tandem.nodes.executables import import_with_ros
+
+    runner = import_with_ros("process.runner")
+    from tandem import settings
+    from tandem.nodes.drivers.by_hand import HandNode
+    from tandem.nodes.process.children import children
     from tandem.robots import hands
     from tandem.robots.motion import Velocity
-    from tandem.scenarios.hardware import driver_nodes
+    from tandem.scenarios.drivers import driver_nodes
     from tandem.scenarios.schema import Robot
     from tandem.util.interrupts import ends_at_once, interrupts
 
@@ -62,11 +66,8 @@ def drive(
     else:
         hand = hands.Keys(sys.stdin.fileno(), KEY_SPEED, KEY_TURN_RATE)
 
-    made: list[Any] = []
+    made: list[HandNode] = []
     with ends_at_once(), ExitStack() as stack:
-        runner, by_hand = import_with_ros("process.runner"), import_with_ros("by_hand")
-        from tandem.nodes.process.children import children
-
         drivers = stack.enter_context(children(driver_nodes({name: driver} if driver else {})))
         interrupted = stack.enter_context(interrupts())
         interrupted.guard_robots()
@@ -74,8 +75,8 @@ def drive(
             stack.enter_context(hands.key_by_key(sys.stdin.fileno()))
             _say(hands.HELP)
 
-        def make(**options: Any) -> Any:
-            made.append(by_hand.HandNode(name, hand, _say, drivers.check, **options))
+        def make(**options: Any) -> HandNode:
+            made.append(HandNode(name, hand, _say, drivers.check, **options))
             return made[0]
 
         odom = getattr(driver, "odom_topic", "odom")
@@ -95,20 +96,20 @@ def _driver(
 ) -> "DriverParameters | None":
     from tandem import settings
     from tandem.robots.robot_file import read_robot
-    from tandem.scenarios.hardware import driver_for
+    from tandem.scenarios.drivers import driver_for
     from tandem.scenarios.schema import Robot
 
     if not robot:
         if address or changes:
             raise TandemError("--address and --set are for a driver; add --robot TYPE to start one")
         return None
-    if fixed := changes.keys() & {"address", "held", "began"}:
+    if fixed := changes.keys() & {"address", "held", "began", "fails_alone"}:
         raise TandemError(f"--set {min(fixed)} has no effect here; leave it out")
     own = {"name": name, "address": address}
     own |= {key: changes.pop(key) for key in ROBOT_KEYS if key in changes}
     member = settings.parse(Robot, own | {"driver": changes}, "--set")
     body = member.fitted(read_robot(robot))
-    driver = driver_for(member, body, {"camera": False}, guarded=body.driver == "ros")
+    driver = driver_for(member, body, {"camera": False}, body.driver)
     # Asking for the move is its release. A stop that anyone has given still holds.
     return driver.model_copy(update={"held": False})
 

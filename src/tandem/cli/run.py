@@ -43,7 +43,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run a scenario on ROS 2. Exits with 1 if it does not succeed, or 130 after Ctrl-C."""
-    from tandem.nodes.process.scenario import run_scenario
+    from tandem.nodes.executables import import_with_ros
 
     options = {
         "backend": backend,
@@ -60,6 +60,7 @@ def run(
     if listen is not None and not view:
         raise TandemError(f"--listen {listen} has no effect without --view; add that")
     changes = changes_from(assignments, options)
+    run_scenario = import_with_ros("process.scenario").run_scenario
     result, status = run_scenario(scenario, changes, (listen or "") if view else None, private)
     show(result.model_dump(mode="json", exclude_unset=True), _summary(result), as_json)
     raise typer.Exit(status)

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable
@@ -39,7 +38,7 @@ NODES = {
     "building_navigator": "mission.building_navigator:BuildingNavigatorNode",
     "building_markers": "mission.markers:BuildingMarkersNode",
     "supervisor": "drivers.supervisor:SupervisorNode",
-    "transforms": "transforms:TransformsNode",
+    "transforms": "watching.transforms:TransformsNode",
     "recorder": "watching.recorder:RecorderNode",
     "viewer": "watching.viewer:ViewerNode",
 }
@@ -53,15 +52,8 @@ def import_with_ros(module: str) -> ModuleType:
     # Nodes share a few cores, and idle pools of threads spin.
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "NUMBA_NUM_THREADS":
         os.environ.setdefault(pool, "1")
-    try:
+    with extras.explaining_missing_libraries():
         return importlib.import_module(f"tandem.nodes.{module}")
-    except ModuleNotFoundError as error:
-        if not re.match(r"rclpy|\w+_(msgs|srvs|interfaces)", error.name or ""):
-            raise extras.missing(error.name, "full") from error
-        raise TandemError(
-            f"this needs ROS 2, and '{error.name}' is missing; source ROS 2 Jazzy, or for all but "
-            f"TF and launch files run `{extras.install_command('ros')}`"
-        ) from error
 
 
 def node_class(executable: str) -> Any:

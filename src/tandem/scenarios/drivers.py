@@ -1,12 +1,13 @@
-"""Each driver's parameters, which a scenario checks too."""
+"""Each driver's parameters, and how a scenario's robot fills them in."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from tandem import settings
 from tandem.errors import TandemError
 from tandem.links.connection import CONNECT_TIMEOUT
 from tandem.links.epuck.lens import SERIAL, WIFI, Window, lens_for
@@ -17,8 +18,8 @@ from tandem.links.nao import NaoLink, NaoOptions
 from tandem.links.robotino import RobotinoLink
 from tandem.robots.robot_file import Named, shipped
 from tandem.robots.robot_type import RobotType, Wheels
-from tandem.scenarios.schema import TopicName, topic_name
-from tandem.scenarios.spec import HeldStart
+from tandem.scenarios.schema import Robot, TopicName, topic_name
+from tandem.scenarios.spec import HeldStart, NodeSpec
 from tandem.settings import Settings
 from tandem.util import address as urls
 from tandem.util.claim import Claim
@@ -216,3 +217,32 @@ DRIVERS: dict[str, type[DriverParameters]] = {
     "robotino": RobotinoParameters,
     "nao": NaoParameters,
 }
+
+
+def driver_for(
+    robot: Robot, body: RobotType, camera: Mapping[str, Any], kind: str, fails_alone: bool = False
+) -> DriverParameters:
+    """`kind` is one of DRIVERS, and `camera` are parameters for a driver that has one."""
+    address = robot.address or ""
+    usual: Mapping[str, Any] = {}
+    if kind == "ros":
+        usual = {"odom_topic": robot.odom_topic}
+        if ":" not in address:  # a URL is refused below, as the user typed it
+            address = robot.topic(address or "cmd_vel")
+    elif kind == "epuck":
+        usual = camera
+    elif kind == "robotino":
+        usual = body.model_dump(include={"max_speed", "max_turn_rate"})
+    given = settings.merge({"robot": body, **usual}, robot.driver)
+    given |= {"address": address, "twist": robot.twist, "scan_topic": robot.scan_topic}
+    given |= {"held": True, "fails_alone": fails_alone}
+    return settings.parse(DRIVERS[kind], given, f"robots: {robot.name}")
+
+
+def driver_nodes(drivers: Mapping[str, DriverParameters]) -> list[NodeSpec]:
+    return [
+        NodeSpec(
+            one.EXECUTABLE, name, one.model_dump(), own_process=True, essential=not one.fails_alone
+        )
+        for name, one in drivers.items()
+    ]

@@ -2,8 +2,12 @@
 
 import dataclasses
 
-from tandem.scenarios.drivers import GUARDED
-from tandem.scenarios.hardware import driver_nodes, simulated_guard, supervisor
+from tandem.scenarios.drivers import (
+    GUARDED,
+    SimulatedGuardParameters,
+    SupervisorParameters,
+    driver_nodes,
+)
 from tandem.scenarios.resolved import Resolved
 from tandem.scenarios.schema import Scenario
 from tandem.scenarios.spec import NodeSpec
@@ -26,30 +30,22 @@ def nodes_for(
     scenario = resolved.scenario
     specs = resolved.nodes(default_speed)
     if scenario.real:
-        names = [robot.name for robot, _ in resolved.commanded]
-        judges = not resolved.robots_fail_alone
-        specs.insert(0, supervisor(names, resolved.tracker_tolerance, judges))
-    own_tf = {"own_tf": _with_own_bring_up(resolved)}
-    specs = [s.with_parameters(own_tf) if s.executable == "transforms" else s for s in specs]
+        supervisor = SupervisorParameters(
+            robots=tuple(robot.name for robot, _ in resolved.commanded),
+            tolerance=resolved.tracker_tolerance,
+            judges=not resolved.robots_fail_alone,
+        )
+        specs.insert(0, NodeSpec.of("supervisor", supervisor))
     remaps = _remaps(resolved)
     specs = [dataclasses.replace(spec, remaps=remaps | spec.remaps) for spec in specs]
     specs += driver_nodes(resolved.drivers)
-    specs += [
-        simulated_guard(robot, body)
-        for robot, body in resolved.commanded
-        if not scenario.real and resolved.is_guarded(robot.name)
-    ]
+    for robot, body in resolved.commanded:
+        if resolved.is_guarded(robot.name) and not scenario.real:
+            guard = SimulatedGuardParameters(
+                robot=body, twist=robot.twist, scan_topic=robot.scan_topic
+            )
+            specs.append(NodeSpec.of("simulated_guard", guard, robot.name))
     return [_completed(spec, scenario, began) for spec in watched(specs, resolved, watch)]
-
-
-def _with_own_bring_up(resolved: Resolved) -> list[str]:
-    """The robots whose odometry, and so whose TF, comes from someone else's nodes."""
-    scenario = resolved.scenario
-    if scenario.has_simulator:
-        return []
-    hardware = resolved.commanded if scenario.backend == "hardware" else []
-    ours = {robot.name for robot, body in hardware if body.driver != "ros"}
-    return [robot.name for robot in scenario.members if robot.name not in ours]
 
 
 def _remaps(resolved: Resolved) -> dict[str, str]:

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar, Self
 
+from tandem.errors import TandemError
 from tandem.robots.robot_type import RobotType
-from tandem.scenarios.drivers import DriverParameters
-from tandem.scenarios.hardware import check_addresses, driver_for, is_guarded
+from tandem.scenarios.drivers import DriverParameters, driver_for
 from tandem.scenarios.schema import Robot, Scenario
 from tandem.scenarios.spec import NodeSpec
 from tandem.view.description import Post
@@ -52,24 +53,42 @@ class Resolved(ABC):
         """For a driver that can also give the robot's images."""
         return {"camera": False}
 
-    @property
+    @cached_property
     def drivers(self) -> dict[str, DriverParameters]:
         """Those that real robots need on this computer, by the robot's name."""
         drivers = {}
+        owners: dict[str, str] = {}
         for robot, body in self.commanded:
-            if self.scenario.real and not robot.remote:
-                camera = self.camera_parameters(robot)
-                driver = driver_for(robot, body, camera, self.is_guarded(robot.name))
-                drivers[robot.name] = driver.model_copy(
-                    update={"fails_alone": self.robots_fail_alone}
+            if not self.scenario.real or robot.remote:
+                continue
+            kind = "ros" if self.is_guarded(robot.name) else body.driver
+            camera = self.camera_parameters(robot)
+            driver = driver_for(robot, body, camera, kind, self.robots_fail_alone)
+            if (owner := owners.setdefault(driver.place, robot.name)) != robot.name:
+                raise TandemError(
+                    f"robots: {owner} and {robot.name} both have the address {driver.address}; "
+                    "give each its own"
                 )
-        return check_addresses(drivers)
+            drivers[robot.name] = driver
+        return drivers
 
     def is_guarded(self, name: str) -> bool:
         """Whether a guard node stands between this robot's commands and someone else's driver."""
-        return any(
-            robot.name == name and is_guarded(body, self.scenario) for robot, body in self.commanded
-        )
+        return name in self._guarded
+
+    @cached_property
+    def _guarded(self) -> set[str]:
+        return {robot.name for robot, body in self.commanded if _needs_guard(body, self.scenario)}
+
+    def transforms_node(self, **parameters: object) -> NodeSpec:
+        """A robot whose odometry comes from someone else's nodes has its TF from those too."""
+        scenario = self.scenario
+        names = [robot.name for robot in scenario.members]
+        hardware = self.commanded if scenario.backend == "hardware" else []
+        ours = {robot.name for robot, body in hardware if body.driver != "ros"}
+        own_tf = [] if scenario.has_simulator else [name for name in names if name not in ours]
+        parameters |= {"robots": names, "own_tf": own_tf}
+        return NodeSpec("transforms", "", parameters, launch_only=True)
 
     def takes_twist(self, robot: Robot) -> bool:
         """Whether the task's nodes must send it Twist. A guard takes TwistStamped for any robot."""
@@ -79,3 +98,11 @@ class Resolved(ABC):
     def arena(self) -> Arena | None:
         """The overhead tracker's, if there is one."""
         return None
+
+
+def _needs_guard(body: RobotType, scenario: Scenario) -> bool:
+    """Tandem's own drivers and simulators have the motion guard inside them."""
+    if scenario.backend == "external":
+        limits = body.lidar, body.max_acceleration, body.max_turn_acceleration, body.max_reverse
+        return scenario.real or any(limit is not None for limit in limits)
+    return scenario.backend == "hardware" and body.driver == "ros"

@@ -14,6 +14,9 @@ from tandem.settings import Settings
 from tandem.util.address import COPPELIASIM_URLS, USUAL_COPPELIASIM, parse_address
 from tandem.worlds.engines import SIMULATORS
 
+SET_BY_THE_SCENARIO = "address", "twist", "held", "began", "odom_topic", "scan_topic", "fails_alone"
+"""Parameters of a driver that a robot's `driver` section cannot change."""
+
 
 def ros_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]){0,60}", name):
@@ -87,7 +90,7 @@ class Robot(Settings):
             for key in self.DRIVER_KEYS:
                 yield Ignored(f"{own}.{key}", "with remote, whose driver you start yourself", True)
         else:
-            for key in "address", "twist", "held", "began", "odom_topic", "scan_topic":
+            for key in SET_BY_THE_SCENARIO:
                 yield Ignored(f"{own}.driver.{key}", "there, since the scenario sets it")
 
 

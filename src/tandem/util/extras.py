@@ -1,7 +1,9 @@
 """Telling the user which of setup.py's extras to install, when a library is missing."""
 
 import importlib.metadata
+import importlib.util
 import json
+import re
 import shlex
 import sys
 import traceback
@@ -34,14 +36,23 @@ def missing(library: str | None, extra: str) -> TandemError:
 
 @contextmanager
 def explaining_missing_libraries() -> Iterator[None]:
-    """Within the block, a library that Tandem fails to import is put down to the extra `full`.
+    """Within the block, a library that Tandem fails to import is put down to an extra.
 
-    The modules that need another extra say so themselves.
+    That is `ros`, which includes `full`, where ROS is needed and missing too. The modules that need
+    any other extra say so themselves.
     """
     try:
         yield
     except ModuleNotFoundError as error:
-        *_, (importer, _) = traceback.walk_tb(error.__traceback__)
-        if not importer.f_globals["__name__"].startswith("tandem."):
+        frames = traceback.walk_tb(error.__traceback__)
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+        if not modules[-1].startswith("tandem."):
             raise
-        raise missing(error.name, "full") from error
+        needs_ros = any(module.startswith("tandem.nodes.") for module in modules)
+        library = "rclpy" if needs_ros and not importlib.util.find_spec("rclpy") else error.name
+        if not re.match(r"rclpy|\w+_(msgs|srvs|interfaces)", library or ""):
+            raise missing(library, "full") from error
+        raise TandemError(
+            f"this needs ROS 2, and '{library}' is missing; run `{install_command('ros')}`, which "
+            "gives all but TF and launch files, or source ROS 2 Jazzy"
+        ) from error

@@ -8,10 +8,12 @@ from rclpy.node import Node
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 from std_msgs.msg import Empty
 
+from tandem.errors import TandemError
 from tandem.scenarios.drivers import GuardParameters
 
 FAST_DDS = bytes([0x01, 0x0F])
 """Fast DDS begins each endpoint's id with these, and goes on with two bytes for its computer."""
+LISTING_TIMEOUT = 5.0
 
 
 def why_guard_is_misplaced(node: Node, robot: str, given: GuardParameters, odom_topic: str) -> str:
@@ -40,7 +42,13 @@ def why_guard_is_misplaced(node: Node, robot: str, given: GuardParameters, odom_
 def _this_computer(node: Node) -> bytes:
     """How the ids of this computer's endpoints begin. Another node may have `node`'s name."""
     publisher = node.create_publisher(Empty, f"/_tandem_{uuid.uuid4().hex}", 1)
+    deadline = time.monotonic() + LISTING_TIMEOUT
     while not (found := node.get_publishers_info_by_topic(publisher.topic_name)):
+        if time.monotonic() > deadline:
+            raise TandemError(
+                f"DDS has not listed this node's own publisher after {LISTING_TIMEOUT:g} s, so the "
+                "guard cannot tell whether it is on the robot; if it is, give it `onboard: true`"
+            )
         time.sleep(0.001)  # Fast DDS lists it from a thread of its own
     node.destroy_publisher(publisher)
     return _computer_of(found[0])

@@ -1,1 +1,1 @@
-"""Nodes that only look on: the recorder and the viewer."""
+"""Nodes that only look on: the recorder, the viewer and TF."""

@@ -47,8 +47,7 @@ def follow_nodes(resolved: "ResolvedFollow", default_speed: float) -> list[NodeS
     elif reporting.out:
         specs.append(NodeSpec.of("follow_report", reporting))
     specs.append(NodeSpec.of("follow_markers", team).with_parameters(UNTIMED))
-    cameras = {"robots": team.robots, "task": team.task, "posts": team.posts}
-    specs.append(NodeSpec("transforms", "", cameras, launch_only=True))
+    specs.append(resolved.transforms_node(task=team.task, posts=team.posts))
     return specs
 
 

@@ -178,8 +178,7 @@ class ResolvedBuilding(Resolved):
         specs.append(NodeSpec.of("building_navigator", navigator))
         specs.append(NodeSpec.of("building_markers", shared).with_parameters(UNTIMED))
         if self.building.mission.pose != "amcl":  # which publishes map -> odom itself
-            names = list(self.building.starts)
-            specs.append(NodeSpec("transforms", "", {"robots": names}, launch_only=True))
+            specs.append(self.transforms_node())
         remaps = {
             robot.topic(POSE_TOPICS[scenario.pose]): scenario.pose_topic(robot)
             for robot in scenario.robots

@@ -106,5 +106,5 @@ class ResolvedGrid(Resolved):
             *specs,
             NodeSpec.of("navigator", navigator),
             NodeSpec.of("grid_markers", shared).with_parameters(UNTIMED),
-            NodeSpec("transforms", "", {"robots": names}, launch_only=True),
+            self.transforms_node(),
         ]
