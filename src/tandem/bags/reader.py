@@ -20,7 +20,7 @@ from tandem.bags.sqlite_file import SqliteFile
 from tandem.bags.topics import Message, Topic
 from tandem.bags.unpacking import TooLargeError, unpack_file
 from tandem.errors import TandemError
-from tandem.util.signatures import identify
+from tandem.util.files import identify
 
 END_OF_TIME = 2**63 - 1
 _SQLITE_MAGIC = b"SQLite format 3"

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 MOST_SECONDS = 30
 ROBOT_KEYS = ("twist", "lidar", "odom_topic", "scan_topic")
 """What --set takes besides the driver's parameters, as a scenario does for a robot."""
-KEY_SPEED, KEY_TURN_RATE = 0.05, 0.4
+KEY_SPEED = 0.05
+KEY_TURN_RATE = 0.4
+"""m/s and rad/s, before any + or -."""
 
 
 def drive(
@@ -81,7 +83,8 @@ def drive(
 
         odom = getattr(driver, "odom_topic", "odom")
         runner.run_alone(make, ["--ros-args", "-r", f"odom:={odom}"], interrupted)
-    moved, topic = (made[0].moved, made[0].topic or None) if made else (None, None)
+    moved = made[0].moved if made else None
+    topic = (made[0].topic or None) if made else None
     text = f"Ended. Nothing came on /{name}/odom." if topic else "Ended."
     if moved:
         text = "By its odometry it went {forward:.3f} m forwards and {left:.3f} m to the left, and "

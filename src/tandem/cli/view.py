@@ -22,8 +22,8 @@ def view(
 ) -> None:
     """Play a bag back in the browser, until Ctrl-C. It needs no ROS, and sends nothing to it."""
     from tandem.bags.reader import Bag
-    from tandem.util.browser import open_in_browser
     from tandem.util.interrupts import interrupts
+    from tandem.util.pages import open_in_browser
     from tandem.view.address import free_address
     from tandem.view.replay import Replay, timeline_of
     from tandem.view.server import Server

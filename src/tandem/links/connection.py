@@ -40,13 +40,18 @@ class Connection:
         on_reading: Callable[[Reading], None],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._connect, self._on_reading, self._clock = connect, on_reading, clock
+        self._connect = connect
+        self._on_reading = on_reading
+        self._clock = clock
         self._guard = MotionGuard(body)
         self._progress = Progress(body)
         self._odometer = Odometer(body.max_speed)
         self._lock = threading.RLock()
         self._reasons: dict[str, str] = {}
-        self._news, self._closing, self._answered = (threading.Event() for _ in range(3))
+        self._changed = threading.Event()
+        """Wakes the driving thread."""
+        self._closing = threading.Event()
+        self._answered = threading.Event()
         self._heard = self._updated = clock()
         self._deadline = math.inf
         self._thread = threading.Thread(target=self._keep_open, daemon=True)
@@ -56,7 +61,9 @@ class Connection:
 
     def start(self, robot: str, advice: str, timeout: float = CONNECT_TIMEOUT) -> None:
         """The first reading must come in `timeout`. After it, a link that drops is opened again."""
-        self._robot, self._advice, self._deadline = robot, advice, self._clock() + timeout
+        self._robot = robot
+        self._advice = advice
+        self._deadline = self._clock() + timeout
         self._thread.start()
 
     def open(self, robot: str, advice: str, timeout: float = CONNECT_TIMEOUT) -> None:
@@ -81,12 +88,12 @@ class Connection:
     def command(self, velocity: Velocity, age: float = 0.0) -> None:
         with self._lock:
             self._guard.command(velocity, self._clock(), age)
-        self._news.set()
+        self._changed.set()
 
     def scan(self, points: np.ndarray) -> None:
         with self._lock:
             self._guard.scan(points, self._clock())
-        self._news.set()
+        self._changed.set()
 
     def pushing(self, planned: bool) -> None:
         with self._lock:
@@ -108,16 +115,14 @@ class Connection:
                 return
             self._reasons[by] = reason
             self._guard.hold(bool(reason), by)
-        self._news.set()
+        self._changed.set()
 
     @property
     def holds(self) -> dict[str, str]:
         """Everything that keeps the robot still now, and why."""
         with self._lock:
-            reasons = self._reasons | {
-                "command": self._guard.refusal,
-                "scan": self._guard.blindness,
-            }
+            guard = self._guard
+            reasons = self._reasons | {"command": guard.refusal, "scan": guard.blindness}
             return {by: reason for by, reason in reasons.items() if reason}
 
     @property
@@ -162,13 +167,14 @@ class Connection:
                 if faults:
                     raise faults[0]
                 self._heard = self._clock()
-                self.connects += "link" in self.holds
+                if "link" in self.holds:
+                    self.connects += 1
                 self.hold("robot", reading.unfit)
                 reading = self._odometer(reading)
                 self._check_progress(reading.pose)
                 self._on_reading(reading)
                 self.hold("link", "")
-                self._news.set()
+                self._changed.set()
                 self._answered.set()
         except BaseException as error:
             self._lost(error)
@@ -189,11 +195,11 @@ class Connection:
     def _drive(self, link: Link, ended: threading.Event, faults: list[BaseException]) -> None:
         try:
             while not ended.is_set():
-                self._news.clear()
+                self._changed.clear()
                 silent = self._clock() - self._heard > MAX_SILENCE
                 self.hold("silence", "the robot has fallen silent" if silent else "")
                 link.drive(self._next_velocity())
-                self._news.wait(TICK)
+                self._changed.wait(TICK)
         except BaseException as error:
             faults.append(error)
 

@@ -24,13 +24,17 @@ from tandem.util.address import Address
 
 NAO = shipped("nao")
 STEP_PERIOD = (NAO.gait or Gait()).step_period
-PERIOD, REPEAT = 0.05, 0.2
+PERIOD = 0.05
+REPEAT = 0.2
+"""Seconds after which the same velocity is sent again."""
 LEAD = 1.5
 """Seconds that the goal lies ahead: the gait's preview, one step, and the time to renew it.
 
 NAOqi measures a goal from the end of the steps that it has committed to, which are that preview.
 """
-FEET_APART, SIDE_STEP = 0.1, 0.04
+FEET_APART = 0.1
+SIDE_STEP = 0.04
+"""Both in metres. NAOqi's MaxStepY is their sum."""
 
 
 class NaoOptions(Settings):
@@ -54,7 +58,9 @@ class NaoLink:
         released: Callable[[], bool] = lambda: False,
         ending: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._options, self._released, self._ending = options, released, ending
+        self._options = options
+        self._released = released
+        self._ending = ending
         self._session = import_qi().Session()
         self._calls: list[Any] = []
         self._velocity = STILL
@@ -87,11 +93,13 @@ class NaoLink:
                 self._walk(velocity, now - self._sent)
             elif self._stops_owed:
                 self._stop()
-        self._velocity, self._sent = velocity, now
+        self._velocity = velocity
+        self._sent = now
 
     def read(self) -> Reading:
         time.sleep(max(self._asked + PERIOD - time.monotonic(), 0))
-        self._asked, motion = time.monotonic(), self._motion
+        self._asked = time.monotonic()
+        motion = self._motion
         with _as_link_error():
             asked = [
                 motion.getRobotPosition(False, _async=True),

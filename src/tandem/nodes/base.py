@@ -41,6 +41,8 @@ class TandemNode(Node, Generic[Parameters]):
 
     moves_robots = False
     """It drives or commands robots that are not simulated, so Ctrl-Z must end it in order."""
+    recorded = False
+    """A recorder in another process must get all that it publishes."""
     STAYS_LOCAL: ClassVar[bool] = False
     """Started alone, it looks for nodes on this computer only, unless the environment says."""
     CHANGEABLE: ClassVar[tuple[str, ...]] = ()
@@ -61,7 +63,7 @@ class TandemNode(Node, Generic[Parameters]):
         self, kind: type, topic: str, qos: QoSProfile | int, **options: Any
     ) -> Publisher:
         volatile = isinstance(qos, int) or qos.durability != DurabilityPolicy.TRANSIENT_LOCAL
-        if volatile and getattr(self, "recorded", False):  # ROS makes some before that is set
+        if volatile and self.recorded:
             qos = RECORDED_DEPTH
         # Subscribers warn of a mismatch too, and each such handler slows an executor's every turn.
         options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
@@ -151,11 +153,8 @@ class TandemNode(Node, Generic[Parameters]):
         }
         for name, value in given.items():
             field = model.model_fields.get(name)
-            if (
-                field
-                and field.annotation not in (str, str | None)
-                and str(value).startswith(("{", "["))
-            ):
+            structured = field and field.annotation not in (str, str | None)
+            if structured and str(value).startswith(("{", "[")):
                 given[name] = settings.parse_yaml(f"{name}: {value}", source)[name]
         checked = settings.parse(model, settings.nested(given), source)
         for name, value in settings.flat(checked.model_dump(mode="json")).items():
@@ -169,6 +168,8 @@ class TandemNode(Node, Generic[Parameters]):
 
 
 class Inbox:
+    """A subscription that is polled, in place of calling back. `create_inbox` makes one."""
+
     def __init__(self, subscription: Subscription) -> None:
         self.subscription = subscription
 

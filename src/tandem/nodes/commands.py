@@ -109,7 +109,9 @@ class CommandSender:
     """
 
     def __init__(self, node: TandemNode, topic: str, robot: str, twist: bool) -> None:
-        self._node, self._robot, self._twist = node, robot, twist
+        self._node = node
+        self._robot = robot
+        self._twist = twist
         self._kind = Twist if twist else TwistStamped
         self._publisher = node.create_publisher(self._kind, topic, RELIABLE)
         self.topic_name: str = self._publisher.topic_name

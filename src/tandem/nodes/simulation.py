@@ -21,7 +21,6 @@ from tandem.robots.motion import Velocity, compose
 from tandem.robots.robot_type import RobotType
 from tandem.robots.trails import Trails
 from tandem.safety.guard import MotionGuard
-from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.result import Result
 from tandem.scenarios.spec import SimulationParameters
 from tandem.util.meter import meter
@@ -109,7 +108,7 @@ class SimulationNode(TandemNode[Parameters]):
     @property
     def held(self) -> str:
         """What keeps any robot from obeying now."""
-        return next(filter(None, self._faults.values()), f"held until {RELEASE}" * self._stop.held)
+        return next(filter(None, self._faults.values()), self._stop.reason)
 
     def close(self) -> None:
         self._meter.close()

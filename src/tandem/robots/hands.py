@@ -30,14 +30,15 @@ HELP = (
     "Hold a key: w and s, or the arrows, to drive; a and d to turn; q and e for both; z and c "
     "sideways.\n+ and - change the pace, any other key stops, and x or Ctrl-C ends."
 )
-FASTER, MOST_FASTER = 1.25, 10
-"""Of each +, and how many of those, or of -, count."""
+SPEED_STEP = 1.25
+"""The factor of each + or -."""
+MAX_SPEED_STEPS = 10
 
 
 class Hand(Protocol):
     """A source of manual commands."""
 
-    patient: bool
+    outlasts_stops: bool
     """It waits while the robot is stopped. If not, that ends it."""
 
     def velocity(self, now: float) -> Velocity | None:
@@ -48,7 +49,7 @@ class Hand(Protocol):
 
 
 class Nudge:
-    patient = False
+    outlasts_stops = False
 
     def __init__(self, velocity: Velocity, seconds: float) -> None:
         self._velocity = velocity
@@ -66,7 +67,7 @@ class Nudge:
 class Keys:
     """Reads the terminal `descriptor`. The robot moves only while a key is down."""
 
-    patient = True
+    outlasts_stops = True
 
     def __init__(self, descriptor: int, speed: float, turn_rate: float) -> None:
         self._descriptor = descriptor
@@ -79,7 +80,7 @@ class Keys:
     def velocity(self, now: float) -> Velocity | None:
         for key in self._pressed():
             self._faster += (key in "+=") - (key == "-")
-            self._faster = min(max(self._faster, -MOST_FASTER), MOST_FASTER)
+            self._faster = min(max(self._faster, -MAX_SPEED_STEPS), MAX_SPEED_STEPS)
             repeated = key == self._key and now < self._until
             self._key = key
             self._until = now + (NEXT_REPEAT if repeated else FIRST_REPEAT)
@@ -88,7 +89,7 @@ class Keys:
         if self._key not in KEYS or now >= self._until:
             return STILL
         ways = zip(KEYS[self._key], self._full, strict=True)
-        return Velocity(*(way * full * FASTER**self._faster for way, full in ways))
+        return Velocity(*(way * full * SPEED_STEP**self._faster for way, full in ways))
 
     def forget(self) -> None:
         self._pressed()

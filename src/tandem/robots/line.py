@@ -14,7 +14,8 @@ MIN_CONTRAST = 0.25
 """How much darker than the brightest sensor the darkest must be. Ink on paper gives about 0.6."""
 MAX_GAP = 0.01
 """Metres to carry on without the line, as over the joint between two printed tiles."""
-TRAIL_SPACING, TRAIL_POINTS = 0.003, 400
+TRAIL_SPACING = 0.003
+TRAIL_POINTS = 400
 
 
 def line_offset(floor: Sequence[int]) -> float | None:
@@ -36,7 +37,8 @@ class LineFollower:
     def command(self, floor: Sequence[int], pose: np.ndarray, speed: float) -> Velocity | None:
         """None once the line is lost. `pose` is by odometry."""
         if (offset := line_offset(floor)) is not None:
-            self._offset, self._seen_at = offset, pose
+            self._offset = offset
+            self._seen_at = pose
         elif math.dist(pose[:2], self._seen_at[:2]) > MAX_GAP:
             self._trail.clear()
             return None

@@ -93,11 +93,10 @@ class RobotCamera(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not 10 <= self.fov_deg <= 220:
-            radians = f", or {math.degrees(self.fov_deg):.1f} if that is radians"
-            raise ValueError(
-                f"fov_deg is {self.fov_deg:g}; give 10 to 220 degrees"
-                f"{radians * (0.17 < self.fov_deg < 3.9)}"
-            )
+            fault = f"fov_deg is {self.fov_deg:g}; give 10 to 220 degrees"
+            if 10 <= (degrees := math.degrees(self.fov_deg)) <= 220:
+                fault += f", or {degrees:.1f} if that is radians"
+            raise ValueError(fault)
         return self
 
 
@@ -201,7 +200,7 @@ class RobotType(Settings):
 
     @property
     def side_speed(self) -> float:
-        return (self.max_side_speed or self.max_speed) * self.sideways
+        return (self.max_side_speed or self.max_speed) if self.sideways else 0.0
 
     @property
     def weight(self) -> float:
@@ -225,10 +224,8 @@ class RobotType(Settings):
 
     def limit(self, velocity: Velocity) -> Velocity:
         """What it can do of a finite `velocity`. One factor for all keeps it on the same path."""
-        ahead, turning = (
-            abs(velocity.forward) / self.max_speed,
-            abs(velocity.turn) / self.max_turn_rate,
-        )
+        ahead = abs(velocity.forward) / self.max_speed
+        turning = abs(velocity.turn) / self.max_turn_rate
         left = velocity.left if self.sideways else 0.0
         if not self.sideways:  # the outer wheel carries both
             load = ahead + turning

@@ -12,20 +12,18 @@ class Trails:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
-        self._points = np.zeros((MAX_POINTS, len(names), 2))
+        self._points: list[np.ndarray] = []
         self._steps = 0
-        self._kept = 0
         self._stride = 1
 
     def add(self, poses: np.ndarray) -> None:
         if self._steps % self._stride == 0:
-            if self._kept == MAX_POINTS:
-                self._kept, self._stride = MAX_POINTS // 2, 2 * self._stride
-                self._points[: self._kept] = self._points[::2]
-            self._points[self._kept] = poses[:, :2]
-            self._kept += 1
+            if len(self._points) == MAX_POINTS:
+                del self._points[1::2]
+                self._stride *= 2
+            self._points.append(poses[:, :2].astype(float))
         self._steps += 1
 
     def paths(self) -> dict[str, list[list[float]]]:
-        by_robot = self._points[: self._kept].round(5).swapaxes(0, 1)
+        by_robot = np.reshape(self._points, (-1, len(self._names), 2)).round(5).swapaxes(0, 1)
         return dict(zip(self._names, by_robot.tolist(), strict=True))

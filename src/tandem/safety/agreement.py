@@ -40,14 +40,15 @@ class Agreement:
         self._pairs.clear()
 
     def add_odometry(self, pose: np.ndarray, now: float) -> None:
-        if (
-            now - self._heard > MAX_ODOMETRY_AGE
-        ):  # what the robot did meanwhile may not have been counted
+        # What the robot did during a silence may not have been counted.
+        if now - self._heard > MAX_ODOMETRY_AGE:
             self.reset()
-        self._odometry, self._heard = pose, now
+        self._odometry = pose
+        self._heard = now
         ahead, left, turned = relative(self._moved_from, pose)
         if math.hypot(ahead, left) > self._tolerance / 20 or abs(turned) > LEAST_TURN:
-            self._moved_from, self._moved = pose, now
+            self._moved_from = pose
+            self._moved = now
 
     def add_tracked(self, pose: np.ndarray, now: float) -> str | None:
         """Returns how the two disagree, if they do."""

@@ -82,10 +82,8 @@ class ObstacleBrake:
         points = relative(self._moved, as_poses)[:, :2]
         speed = math.hypot(velocity.forward, velocity.left)
         if not speed:
-            in_the_way = (
-                self._body.has_corners and (np.hypot(*points.T) < self._body.outer_radius).any()
-            )
-            return STILL if in_the_way else velocity
+            within_its_sweep = np.hypot(*points.T) < self._body.outer_radius
+            return STILL if self._body.has_corners and within_its_sweep.any() else velocity
         if self._body.near_people:
             passing = max(self._safe_speed(points, velocity, PERSON_MARGIN), PASSING_SPEED)
             allowed = min(self._safe_speed(points, velocity, MARGIN, PERSON_STANDOFF), passing)

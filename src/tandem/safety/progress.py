@@ -7,8 +7,9 @@ import numpy as np
 from tandem.robots.motion import Velocity, relative
 from tandem.robots.robot_type import RobotType
 
-EXPECTED, OBSERVED = 0.5, 0.05
-"""In radii of the robot: it is stuck if told to move by the first, it moves by under the second."""
+COMMANDED_TRAVEL = 0.5
+MIN_TRAVEL = 0.05
+"""In the robot's radii. It is stuck if it is told to go the first, and goes under the second."""
 REACTION = 1.0
 """Seconds that any robot gets to start moving, besides twice its type's `delay`."""
 MEMORY = 10.0
@@ -39,11 +40,11 @@ class Progress:
             self._last_moved_at = pose
             self.reset()
         waited = self._commanded_seconds > self._reaction
-        return waited and self._travel(self._commanded) > EXPECTED * self._radius
+        return waited and self._travel(self._commanded) > COMMANDED_TRAVEL * self._radius
 
     def _moved_to(self, pose: np.ndarray) -> bool:
         assert self._last_moved_at is not None
-        return self._travel(relative(self._last_moved_at, pose)) > OBSERVED * self._radius
+        return self._travel(relative(self._last_moved_at, pose)) > MIN_TRAVEL * self._radius
 
     def _travel(self, motion: np.ndarray) -> float:
         """The most that a point on the robot's rim moves."""

@@ -47,7 +47,7 @@ class StopFile:
     @property
     def name(self) -> str:
         """What tells this stop from every other. Without a stop it is empty."""
-        return hashlib.sha256(self._text).hexdigest()[:16] * self.held
+        return hashlib.sha256(self._text).hexdigest()[:16] if self.held else ""
 
     def released_since(self, moment: float) -> bool:
         """Whether the last word is a release, made between `moment`, in Unix time, and now."""

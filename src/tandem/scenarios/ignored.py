@@ -15,7 +15,8 @@ from tandem.scenarios.schema import Ignored, Scenario
 
 def check_effect(stored: Scenario, changed: Scenario, file: object) -> None:
     """`changed` is the `stored` scenario of a `file`, with the user's options."""
-    before, after = (dict(_leaves(one.model_dump(exclude_unset=True))) for one in (stored, changed))
+    before = dict(_leaves(stored.model_dump(exclude_unset=True)))
+    after = dict(_leaves(changed.model_dump(exclude_unset=True)))
     ignored_in_the_file = {ignored.key for ignored in _ignored(stored) if not ignored.equipment}
     for ignored in _ignored(changed):
         for key, value in after.items():
@@ -31,13 +32,7 @@ def check_effect(stored: Scenario, changed: Scenario, file: object) -> None:
 def _ignored(scenario: Scenario) -> Iterator[Ignored]:
     yield from scenario.ignored()
     if isinstance(tracker := getattr(scenario, "tracker", None), Overhead):
-        if scenario.has_simulator:
-            for key in (key for key in Overhead.model_fields if key != "disturbance"):
-                yield Ignored(f"tracker.{key}", "in a simulator, which has its own camera", True)
-        elif tracker.source:
-            yield Ignored(
-                "tracker.compressed", "with tracker.source, only on another node's images"
-            )
+        yield from tracker.ignored(scenario)
 
 
 def _leaves(section: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,12 +1,13 @@
 """A scenario's `tracker` section, and the nodes that it needs."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
 from pydantic import ConfigDict, Field
 
 from tandem.errors import TandemError
-from tandem.scenarios.schema import Scenario
+from tandem.scenarios.schema import Ignored, Scenario
 from tandem.scenarios.spec import NodeSpec
 from tandem.settings import Settings
 from tandem.vision.arena import Arena, read_arena
@@ -67,6 +68,14 @@ class Overhead(Settings):
             files["source"] = self.source
         found = {key: str(folder / Path(name).expanduser()) for key, name in files.items() if name}
         return self.model_copy(update=found)
+
+    def ignored(self, scenario: Scenario) -> Iterator[Ignored]:
+        if scenario.has_simulator:
+            for key in (key for key in Overhead.model_fields if key != "disturbance"):
+                yield Ignored(f"tracker.{key}", "in a simulator, which has its own camera", True)
+        elif self.source:
+            why = "with tracker.source, only on another node's images"
+            yield Ignored("tracker.compressed", why)
 
     def checked_arena(self, usual: Arena, scenario: Scenario) -> Arena:
         """`usual` is the simulator's. A file must have a marker for each name in it."""

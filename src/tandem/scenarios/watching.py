@@ -69,7 +69,7 @@ def _recorder(specs: list[NodeSpec], resolved: Resolved, watch: Watch) -> NodeSp
         "camera_mb_per_second": 0.0 if scenario.record else UNASKED_MB_PER_SECOND,
         "images": bool(scenario.record) or not shows_people,
         "needed": bool(scenario.record),
-        "nodes": len(specs) * watch.apart,
+        "nodes": len(specs) if watch.apart else 0,
     }
     return NodeSpec("recorder", "", parameters | UNTIMED)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tandem.sweep.jobs import Job, RunResult
 from tandem.util import files
-from tandem.util.spreadsheets import inert
+from tandem.util.pages import inert
 
 
 def kind_of(figures: Sequence[str]) -> files.Kind:

@@ -53,5 +53,6 @@ def ends_at_once() -> Iterator[None]:
 
 
 def _endings() -> list[signal.Signals]:
+    endings = [signal.SIGINT, signal.SIGTERM]
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    return [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)]
+    return endings if under_nohup else [*endings, signal.SIGHUP]

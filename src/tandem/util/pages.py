@@ -1,7 +1,11 @@
-"""Reports as single HTML files, with their pictures inside. All text is escaped here."""
+"""Reports for people: single HTML files with their pictures inside. All text is escaped here."""
 
 import base64
 import io
+import os
+import re
+import sys
+import webbrowser
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
@@ -52,3 +56,16 @@ class Page:
     def write(self, path: Path) -> None:
         files.check_outputs([(path, files.REPORT)])
         files.write_bytes(path, "\n".join(self._parts).encode(errors="replace"))
+
+
+def inert(cell: object) -> str:
+    """A CSV file's cell that no spreadsheet takes for a formula."""
+    text = str(cell)
+    number = re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text)
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not number else text
+
+
+def open_in_browser(url: str) -> None:
+    """Only on a desktop: without one, Python would start a text browser in the terminal."""
+    if {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys() or sys.platform != "linux":
+        webbrowser.open(url)

@@ -6,7 +6,8 @@ import socket
 
 from tandem.errors import TandemError
 
-LOCAL, USUAL_PORT = "127.0.0.1", 8080
+LOCAL = "127.0.0.1"
+USUAL_PORT = 8080
 
 
 def free_address(listen: str) -> tuple[str, int]:
@@ -14,7 +15,8 @@ def free_address(listen: str) -> tuple[str, int]:
     found = re.fullmatch(r"(?:(?!\d+$)([\w.-]+))?:?(?:(?<![\w.-])(\d{1,5}))?", listen.strip())
     if not found or int(found[2] or 0) > 65535:
         raise TandemError(f"cannot listen on '{listen}'; give PORT, HOST or HOST:PORT")
-    host, cause = found[1] or LOCAL, ""
+    host = found[1] or LOCAL
+    cause = ""
     for port in [int(found[2])] if found[2] else range(USUAL_PORT, USUAL_PORT + 100):
         try:
             with socket.create_server((host, port)) as probe:

@@ -179,15 +179,13 @@ class Calibration(settings.Settings):
     def project(self, points: np.ndarray) -> np.ndarray:
         """The pixels (..., 2) on which points (..., 3) of the optical frame land."""
         distorted = self._distort((points[..., :2] / points[..., 2:]).reshape(-1, 2))[0]
-        return (distorted @ self.matrix[:2, :2].T + self.matrix[:2, 2]).reshape(
-            *points.shape[:-1], 2
-        )
+        pixels = distorted @ self.matrix[:2, :2].T + self.matrix[:2, 2]
+        return pixels.reshape(*points.shape[:-1], 2)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The rays (..., 3), with z = 1, through pixels (..., 2). NaN where the lens has none."""
-        distorted = (pixels.reshape(-1, 2) - self.matrix[:2, 2]) @ np.linalg.inv(
-            self.matrix[:2, :2]
-        ).T
+        from_centre = pixels.reshape(-1, 2) - self.matrix[:2, 2]
+        distorted = from_centre @ np.linalg.inv(self.matrix[:2, :2]).T
         # Newton's method, because OpenCV's own iteration stops pixels short on a strong barrel.
         normalised = distorted.copy()
         with np.errstate(all="ignore"):
@@ -202,9 +200,8 @@ class Calibration(settings.Settings):
                 unfolded = (a * d > b * c) & (a + d > 0)
                 normalised += np.where(unfolded, step / (a * d - b * c), np.nan).T
         normalised[~(np.abs(error) < 1e-6).all(axis=1)] = np.nan
-        return np.column_stack([normalised, np.ones(len(normalised))]).reshape(
-            *pixels.shape[:-1], 3
-        )
+        rays = np.column_stack([normalised, np.ones(len(normalised))])
+        return rays.reshape(*pixels.shape[:-1], 3)
 
     def _distort(self, normalised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Distort points (n, 2) of the plane z = 1. Also gives the derivatives (n, 2, 2)."""

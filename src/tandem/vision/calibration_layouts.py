@@ -15,7 +15,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, field_vali
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.util import files
-from tandem.util.signatures import identify
+from tandem.util.files import identify
 
 MAX_FILE_BYTES = 500_000
 MAX_ARRAY_BYTES = 2000

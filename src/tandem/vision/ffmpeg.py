@@ -12,7 +12,7 @@ import numpy as np
 from av.format import Flags
 
 from tandem.errors import TandemError
-from tandem.util.signatures import identify
+from tandem.util.files import identify
 from tandem.vision.pixels import MAX_PIXELS, HugeImageError
 
 DEFAULT_FPS = 30.0

@@ -24,6 +24,7 @@ MAX_SHIFT_MM = 10.0
 """A marker that seems the wrong size gives no pose, if the cause may shift it by more than this."""
 MIRROR_EVERY = 30
 """Images between looks at the mirror image, while the camera's pose is unknown."""
+BUMPED = "the camera was bumped"
 
 
 class Pose(NamedTuple):
@@ -56,7 +57,7 @@ class Tracking:
     """Sentences for the person at the bench. A robot that is out of sight is not among them."""
 
     @property
-    def gists(self) -> dict[str, str]:
+    def problems_by_kind(self) -> dict[str, str]:
         """Each problem, by its text without the figures that change from frame to frame."""
         return {re.sub(r"[\d.]+(?= m|%)", "", problem): problem for problem in self.problems}
 
@@ -108,9 +109,8 @@ class Tracker:
         self._images_without_pose = 0 if estimate.camera else self._images_without_pose + 1
         if self._images_without_pose % MIRROR_EVERY == 1:
             self._mirrored = self._anchors_in(cv2.flip(grey, 1)) > len(anchors)
-        problems += (
-            [MIRRORED] if self._images_without_pose and self._mirrored else estimate.problems
-        )
+        mirrored = self._mirrored and not estimate.camera
+        problems += [MIRRORED] if mirrored else estimate.problems
         poses: dict[str, Pose] = {}
         fit_mm = estimate.fit_mm
         if estimate.camera:
@@ -169,9 +169,8 @@ class Tracker:
         A wrong height or focal length scales the marker and its distance from the camera alike.
         """
         error = max(scale - max(1, estimate.print_scale), min(1, estimate.print_scale) - scale)
-        strict = (
-            self._scaled and len(estimate.used) > 2
-        )  # two anchors leave the scale itself in doubt
+        # Two anchors leave the scale itself in doubt.
+        strict = self._scaled and len(estimate.used) > 2
         allowed = MAX_SIZE_ERROR_SCALED if strict else MAX_SIZE_ERROR
         return error if error > allowed + SIZE_NOISE_PX / side_lengths(pixels).mean() else 0.0
 

@@ -69,8 +69,8 @@ def correct(
 ) -> None:
     """Draw or mend the boxes of a labelled folder, in your browser."""
     from tandem.follow.labelling.correcting import CorrectionServer, LabelFolder
-    from tandem.util.browser import open_in_browser
     from tandem.util.interrupts import interrupts
+    from tandem.util.pages import open_in_browser
 
     labels = LabelFolder(folder)
     with CorrectionServer(labels) as server, interrupts() as interrupted:

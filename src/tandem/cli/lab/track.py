@@ -12,7 +12,7 @@ import typer
 from tandem.cli.output import JsonOption, show
 from tandem.errors import TandemError
 from tandem.util import files
-from tandem.util.spreadsheets import inert
+from tandem.util.pages import inert
 
 if TYPE_CHECKING:
     import numpy as np
@@ -128,10 +128,9 @@ class _Log:
             self._seen[name] += 1
         lines = ["the camera was bumped"] if tracking.bumped else []
         if kind != "image" or tracking.camera:
-            lines += [
-                problem for gist, problem in tracking.gists.items() if gist not in self._reported
-            ]
-            self._reported.update(tracking.gists)
+            problems = tracking.problems_by_kind
+            lines += [text for key, text in problems.items() if key not in self._reported]
+            self._reported.update(problems)
         if kind == "camera" and seconds >= self._status_due:
             self._status_due = seconds + 1
             lines.append("; ".join(map(self._robot, self._seen)))

@@ -23,7 +23,9 @@ CAMERA = b"J,0,%d,%d,%d\r" % SERIAL[1]
 """Grey, and the widest 4:3 window that fits the firmware's 3200 bytes."""
 RESYNCHRONISE = bytes(21) + b"S\r"
 """Zeros complete whatever binary request was cut short, and S stops the motors."""
-PERIOD, REPEAT = 0.025, 0.25
+PERIOD = 0.025
+REPEAT = 0.25
+"""Seconds after which the same speeds are sent again."""
 MAX_LINE = 128
 
 

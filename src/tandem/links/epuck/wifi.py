@@ -70,7 +70,8 @@ class WifiLink:
             self._send(STOPPED)
             # The robot takes commands only between its sends, so it must be read to the end.
             cycle = sum(1 + SIZES[kind] for kind in (IMAGE, SENSORS) if kind & self._request)
-            left, deadline = (len(self._waiting) + 2) * cycle, time.monotonic() + 1.5
+            left = (len(self._waiting) + 2) * cycle
+            deadline = time.monotonic() + 1.5
             while left > 0 and (remaining := deadline - time.monotonic()) > 0:
                 self._socket.settimeout(remaining)
                 left -= len(self._socket.recv(cycle)) or left

@@ -147,8 +147,8 @@ class DriverNode(TandemNode[Parameters]):
         # Its robots have the same names, so the commands meant for them would arrive here.
         reason = "a simulator publishes /clock; end it, or give it another ROS_DOMAIN_ID"
         hold("clock", reason if self._simulated() else "")
-        twins = publishing(self, "odom").count(name) > 1
-        hold("twin", f"two drivers are named {name}; end one, or give it another namespace" * twins)
+        reason = f"two drivers are named {name}; end one, or give it another namespace"
+        hold("twin", reason if publishing(self, "odom").count(name) > 1 else "")
         if self._commands:
             mend = f"or give this driver twist:={str(not self.settings.twist).lower()}"
             mend = mend if self.OWN_ODOMETRY else "whichever type the robot takes"

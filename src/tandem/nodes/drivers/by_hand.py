@@ -15,7 +15,7 @@ from nav_msgs.msg import Odometry
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from tandem.errors import TandemError
-from tandem.nodes.base import BLOCKED, OK, TandemNode
+from tandem.nodes.base import BLOCKED, OK, Inbox, TandemNode
 from tandem.nodes.commands import CommandSender
 from tandem.nodes.context import DISCOVERY
 from tandem.nodes.executables import OBEYING_NODES
@@ -24,14 +24,15 @@ from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import name_of, publishing, sensor_qos, type_name
 from tandem.robots.hands import Hand
 from tandem.robots.motion import STILL, Velocity, relative, wrap
-from tandem.safety.stop_file import RELEASE
 from tandem.scenarios.drivers import GUARDED, GuardParameters
 from tandem.settings import Settings
 
 PERIOD = 0.05
-LISTENING, SENDING_ZEROS = 1.2, 0.4
-"""Seconds in which to hear every node's status before publishing, and then to send only zero."""
-LEAST_COASTING, MOST_COASTING = 0.3, 2.0
+LISTENING = 1.2
+"""Seconds in which to hear every node's status, and any other sender, before publishing."""
+SENDING_ZEROS = 0.4
+"""Seconds of zero that follow, while the driver finds this node."""
+MIN_COASTING, MAX_COASTING = 0.3, 2.0
 """Seconds of zero at the end, while the robot comes to rest."""
 OBEYING = {
     "teleop": {"leader"},
@@ -42,7 +43,10 @@ OBEYING = {
 
 
 class HandNode(TandemNode[Settings]):
-    """`say` is told each change of state. `check` raises if a driver of this process has ended."""
+    """It goes through four phases: `_find` the robot, `_send_zeros`, `_drive` and `_coast`.
+
+    `say` is told each change of state. `check` raises if a driver of this process has ended.
+    """
 
     def __init__(
         self,
@@ -55,7 +59,10 @@ class HandNode(TandemNode[Settings]):
         super().__init__(
             "tandem_drive", Settings, namespace=robot, start_parameter_services=False, **options
         )
-        self._robot, self._hand, self._say, self._check = robot, hand, say, check
+        self._robot = robot
+        self._hand = hand
+        self._say = say
+        self._check = check
         self._stop = Stop(self, self._on_stop)
         self._faults: dict[str, str] = {}
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
@@ -63,12 +70,11 @@ class HandNode(TandemNode[Settings]):
         self._sender: CommandSender | None = None
         self._odometry: Odometry | None = None
         self._start: np.ndarray | None = None
-        self._began = time.monotonic()
-        self._found = math.inf
+        self._others: Inbox | None = None
         self._turned = 0.0
         self._said = ""
         self.topic = ""
-        self._phase: Callable[[float], None] = self._find
+        self._enter(self._find)
         self.every(PERIOD, self._tick)
 
     @property
@@ -82,22 +88,30 @@ class HandNode(TandemNode[Settings]):
     def close(self) -> None:
         self._command(STILL)
 
+    def _enter(self, phase: Callable[[], None]) -> None:
+        self._phase = phase
+        self._phase_began = time.monotonic()
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._phase_began
+
     def _tick(self) -> None:
         self._check()
-        self._phase(time.monotonic())
+        self._phase()
 
-    def _find(self, now: float) -> None:
+    def _find(self) -> None:
         if not (found := self._obeying()):
-            if now - self._began > DISCOVERY + LISTENING:
+            if self._elapsed > DISCOVERY + LISTENING:
                 raise TandemError(self._no_subscriber_error())
             return
         topic, subscriber = found
         twist = subscriber.topic_type == type_name(Twist)
-        if self._found == math.inf:
-            self._found = now
+        if not self._others:
+            self._enter(self._find)  # the listening starts now
             kind = Twist if twist else TwistStamped
             self._others = self.create_inbox(kind, topic, sensor_qos(False))
-        if now - self._found < LISTENING:
+        if self._elapsed < LISTENING:
             return
         # A second sender would stop the robot, and with it a team that is under way.
         if self._others.take():
@@ -109,40 +123,39 @@ class HandNode(TandemNode[Settings]):
         self.destroy_subscription(self._others.subscription)
         self.topic = topic
         self._subscriber = name_of(subscriber)
-        self._since = now
         self._sender = CommandSender(self, topic, self._robot, twist)
-        self._phase = self._send_zeros
+        self._enter(self._send_zeros)
 
-    def _send_zeros(self, now: float) -> None:
+    def _send_zeros(self) -> None:
         self._command(STILL)
-        if now - self._since > SENDING_ZEROS:
-            if self._hand.patient:  # what was typed meanwhile
+        if self._elapsed > SENDING_ZEROS:
+            if self._hand.outlasts_stops:  # what was typed meanwhile
                 self._hand.forget()
             self._start = self._odometry and pose_of(self._odometry.pose.pose)
-            self._turned, self._phase = 0.0, self._drive
+            self._turned = 0.0
+            self._enter(self._drive)
 
-    def _drive(self, now: float) -> None:
+    def _drive(self) -> None:
         if fault := self._sender and self._sender.rival:
             raise TandemError(fault)
         if self._subscriber not in map(name_of, self.get_subscriptions_info_by_topic(self.topic)):
             raise TandemError(f"{self._subscriber}, which drove {self._robot}, has ended")
-        held = f"held until {RELEASE}" * self._stop.held
-        if fault := next(filter(None, [held, *self._faults.values()]), ""):
-            if not self._hand.patient:
+        if fault := self._stop.reason or next(filter(None, self._faults.values()), ""):
+            if not self._hand.outlasts_stops:
                 raise TandemError(f"{self._robot} is stopped: {fault}")
             self._hand.forget()
         if (state := f"Stopped: {fault}" if fault else f"Driving on {self.topic}.") != self._said:
             self._said = state
             self._say(state)
-        velocity = self._hand.velocity(now)
+        velocity = self._hand.velocity(time.monotonic())
         self._command(velocity if velocity and not fault else STILL)
         if velocity is None:
-            self._since, self._phase = now, self._coast
+            self._enter(self._coast)
 
-    def _coast(self, now: float) -> None:
+    def _coast(self) -> None:
         self._command(STILL)
         rolling = self._odometry and max(map(abs, velocity_of(self._odometry.twist.twist))) > 1e-3
-        self.done = now - self._since > (MOST_COASTING if rolling else LEAST_COASTING)
+        self.done = self._elapsed > (MAX_COASTING if rolling else MIN_COASTING)
 
     def _command(self, velocity: Velocity) -> None:
         if self._sender:
@@ -150,7 +163,7 @@ class HandNode(TandemNode[Settings]):
 
     def _on_stop(self, held: bool) -> None:
         if held and self._phase == self._drive:  # even if a release follows before the next turn
-            self._drive(time.monotonic())
+            self._drive()
 
     def _obeying(self) -> tuple[str, TopicEndpointInfo] | None:
         for name, nodes in OBEYING.items():
@@ -168,10 +181,10 @@ class HandNode(TandemNode[Settings]):
             )
         topics = (name.rpartition("/") for name, _ in self.get_topic_names_and_types())
         robots = sorted({space.strip("/") for space, _, name in topics if name in OBEYING})
+        known = f"name one of {', '.join(robots)}, or " if robots else ""
         return (
-            f"no driver or simulator takes {topic}; "
-            + f"name one of {', '.join(robots)}, or " * bool(robots)
-            + "give --robot TYPE and --address URL, which start a driver; or check ROS_DOMAIN_ID"
+            f"no driver or simulator takes {topic}; {known}give --robot TYPE and --address URL, "
+            "which start a driver; or check ROS_DOMAIN_ID"
         )
 
     def _on_diagnostics(self, array: DiagnosticArray) -> None:
@@ -181,7 +194,7 @@ class HandNode(TandemNode[Settings]):
             if obeys and space in ("", self.get_namespace()):
                 cause = status.message.removeprefix("stopped: ")
                 # Keys must be able to drive it clear of what blocks it.
-                passing = self._hand.patient and cause.startswith(BLOCKED)
+                passing = self._hand.outlasts_stops and cause.startswith(BLOCKED)
                 self._faults[status.name] = "" if status.level == OK or passing else cause
 
     def _on_odometry(self, odometry: Odometry) -> None:

@@ -26,9 +26,9 @@ def why_guard_is_misplaced(node: Node, robot: str, given: GuardParameters, odom_
     computers = set(map(_computer_of, node.get_publishers_info_by_topic(odom_topic)))
     if all(one.startswith(FAST_DDS) and one == _this_computer(node) for one in computers):
         return ""
-    words = (
-        f"-r __ns:=/{robot} -p robot:=TYPE_OR_FILE -p held:=true" + " -p twist:=true" * given.twist
-    )
+    words = f"-r __ns:=/{robot} -p robot:=TYPE_OR_FILE -p held:=true"
+    if given.twist:
+        words += " -p twist:=true"
     return (
         f"{robot} is a {given.body.name}, which drives on if its commands cease, and its driver "
         "does not seem to be on this computer, so a lost link would let it run away. Give it "

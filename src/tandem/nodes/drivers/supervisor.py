@@ -31,7 +31,8 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         self._stop = Stop(self, self._hold, self.settings)
         self._hold(self._stop.held)
         for name in names if self.settings.judges else ():
-            on_odom, on_pose = (functools.partial(on, name) for on in (self._odom, self._pose))
+            on_odom = functools.partial(self._on_odom, name)
+            on_pose = functools.partial(self._on_pose, name)
             self.create_subscription(Odometry, f"/{name}/odom", on_odom, sensor_qos(False, 1))
             self.create_subscription(PoseStamped, f"/{name}/pose", on_pose, sensor_qos(False, 1))
         self.every(0.2, self._report)
@@ -60,10 +61,10 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
         for agreement in self._agreements.values():
             agreement.reset()
 
-    def _odom(self, name: str, odometry: Odometry) -> None:
+    def _on_odom(self, name: str, odometry: Odometry) -> None:
         self._agreements[name].add_odometry(pose_of(odometry.pose.pose), time.monotonic())
 
-    def _pose(self, name: str, pose: PoseStamped) -> None:
+    def _on_pose(self, name: str, pose: PoseStamped) -> None:
         fault = self._agreements[name].add_tracked(pose_of(pose.pose), time.monotonic())
         if fault and not self._stop.held:
             self._fault = f"{name}: {fault}"
@@ -71,16 +72,14 @@ class SupervisorNode(TandemNode[SupervisorParameters]):
             self._report()
 
     def _report(self) -> None:
-        if self._fault:
-            level = ERROR
-            message = f"stopped the team, until {RELEASE}: {self._fault}"
-        elif missing := self._missing_drivers():
-            level, message = WARN, missing
-        elif self._stop.held:
-            level = WARN
-            message = f"the team is held; when the floor is clear, run {RELEASE}"
-        else:
-            level = OK
-            message = "released"
         values: dict[str, Any] = {ROBOTS: " ".join(self.settings.robots)}
-        self.report(level, message, **values)
+        self.report(*self._summary(), **values)
+
+    def _summary(self) -> tuple[bytes, str]:
+        if self._fault:
+            return ERROR, f"stopped the team, until {RELEASE}: {self._fault}"
+        if missing := self._missing_drivers():
+            return WARN, missing
+        if self._stop.held:
+            return WARN, f"the team is held; when the floor is clear, run {RELEASE}"
+        return OK, "released"

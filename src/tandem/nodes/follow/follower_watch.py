@@ -44,4 +44,5 @@ class FollowerWatch:
         for status in array.status:
             if status.hardware_id in self._names:
                 faulty = status.level >= ERROR or STANDING in status.values
-                self._faults[status.name] = f"{status.name} says '{status.message}'" * faulty
+                says = f"{status.name} says '{status.message}'"
+                self._faults[status.name] = says if faulty else ""

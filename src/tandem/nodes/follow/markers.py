@@ -22,8 +22,10 @@ from tandem.robots.occupancy import read_map
 from tandem.scenarios.follow.parameters import TeamParameters
 from tandem.view.colours import robot_colour
 
-TRAIL_POINTS, TRAIL_SPACING, THIN = 200, 0.02, 0.003
-"""Lengths are in metres for e-pucks, and grow with the robots."""
+TRAIL_POINTS = 200
+TRAIL_SPACING = 0.02
+THIN = 0.003
+"""A line's width. It and the spacing are in metres for e-pucks, and grow with the robots."""
 
 
 class MarkersNode(CanvasNode[TeamParameters]):
@@ -54,17 +56,11 @@ class MarkersNode(CanvasNode[TeamParameters]):
 
     def scenery(self) -> list[Marker]:
         given = self.settings
-        markers = [
-            drawing.solid(
-                "obstacles",
-                index,
-                Marker.CUBE,
-                np.array([crate.x, crate.y, 0]),
-                [crate.size] * 3,
-                drawing.GREY,
-            )
-            for index, crate in enumerate(given.obstacles)
-        ]
+        markers = []
+        for index, crate in enumerate(given.obstacles):
+            pose = np.array([crate.x, crate.y, 0])
+            size = [crate.size] * 3
+            markers.append(drawing.solid("obstacles", index, Marker.CUBE, pose, size, drawing.GREY))
         if given.map:
             floor = read_map(Path(given.map))
             markers.append(drawing.walls(floor.occupied, floor.resolution, floor.origin))
@@ -72,16 +68,15 @@ class MarkersNode(CanvasNode[TeamParameters]):
 
     def draw(self) -> list[Marker]:
         first = self.settings.robots[1]
-        untracked = self.count_publishers(f"/{first}/formation") > self.count_publishers(
-            f"/{first}/pose"
-        )
+        publishers = self.count_publishers
+        untracked = publishers(f"/{first}/formation") > publishers(f"/{first}/pose")
         if untracked and not self._by_odometry:
             self._by_odometry = True
             self.listen(Odometry, f"/{first}/odom", self._on_odometry)
             for index, name in enumerate(self.settings.robots[1:], 1):
                 on_detection = functools.partial(self._on_detection, index)
                 self.listen(PoseStamped, f"/{name}/leader_pose", on_detection)
-        markers = [self._course] * self._tracked
+        markers = [self._course] if self._tracked else []
         for index, pose in self._poses.items():
             body, arrow, trail = self._bodies[index]
             trail.points = [*self._trails[index], drawing.to_point(pose)]

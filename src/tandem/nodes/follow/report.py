@@ -38,15 +38,12 @@ class ReportNode(TandemNode[ReportParameters]):
         for follower, name in enumerate(self.settings.robots[1:]):
             if len(errors := self._reporter.log.errors(follower)[1]):
                 lost = self._lineup.formations[follower].lost(errors)
-                times = int((np.diff(lost, prepend=0) > 0).sum())
+                times_lost = int((np.diff(lost, prepend=0) > 0).sum())
+                figures = mean_errors(errors)
+                figures["lost"] = 0 if self._lineup.on_trail[follower] else times_lost
                 said = self._reporter.followers_say.get(name, {})
-                driving = {key: said[key] for key in said.keys() & Score.model_fields.keys()}
-                figures = mean_errors(errors) | {
-                    "lost": times * (not self._lineup.on_trail[follower])
-                }
-                scores[name] = Score.model_validate(
-                    figures | {k: float(v) for k, v in driving.items()}
-                )
+                figures |= {key: float(said[key]) for key in said if key in Score.model_fields}
+                scores[name] = Score.model_validate(figures)
         self._reporter.write(Result(followers=scores))
 
     def outcome(self) -> Result:

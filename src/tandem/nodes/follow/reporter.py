@@ -54,7 +54,7 @@ class Reporter:
                     self.followers_say.setdefault(status.hardware_id, {}).update(
                         {FAILURE: ""} | values
                     )
-                said = status.message * (status.level != OK)
+                said = "" if status.level == OK else status.message
                 if said != self._said.get(status.name, ""):
                     self._said[status.name] = said
                     when = self.seconds_at(info) if seconds is None else seconds
@@ -64,9 +64,8 @@ class Reporter:
         if not (self._out and (result.followers or self.log.events)):  # or it never began
             return
         path = Path(self._out) / f"follow-{files.moment()}.html"
-        if failure := next(
-            filter(None, (own[FAILURE] for own in self.followers_say.values())), None
-        ):
+        failures = (own[FAILURE] for own in self.followers_say.values())
+        if failure := next(filter(None, failures), None):
             result = Result.joined([Result(success=False, reason=failure), result])
         verdict = ", as ".join(filter(None, [_VERDICTS[result.success], result.reason]))
         try:

@@ -18,7 +18,7 @@ from tandem.scenarios.schema import ros_name
 from tandem.vision.annotation import annotate
 from tandem.vision.arena import read_arena
 from tandem.vision.calibration import Calibration, read_calibration
-from tandem.vision.tracker import Tracker, Tracking
+from tandem.vision.tracker import BUMPED, Tracker, Tracking
 from tandem.vision.video.ros_cameras import DamagedImageError, calibration_of, grey_of
 
 IMAGE_TIMEOUT = 1.0
@@ -38,7 +38,7 @@ class TrackerNode(TandemNode[TrackerParameters]):
         self._fit = self.create_publisher(Float32, "/overhead/anchor_fit_mm", RELIABLE)
         self._tracker: Tracker | None = None
         self._silence = Silence(IMAGE_TIMEOUT)
-        self._gist: tuple[object, ...] = ()
+        self._problem_kinds: list[str] = []
         self._message = ""
 
         topic = self.resolve_topic_name(IMAGES)
@@ -77,18 +77,21 @@ class TrackerNode(TandemNode[TrackerParameters]):
             self.report(WARN, f"skipped an image: {error}")
             return {}
         tracking = self._tracker.track(grey)
-        self._tell(tracking)
+        self._report_on(tracking)
         if tracking.anchor_fit_mm is not None and self._fit.get_subscription_count():
             self._fit.publish(Float32(data=float(tracking.anchor_fit_mm)))
         if self._annotated.get_subscription_count():
             self._annotated.publish(to_image(image.header, annotate(grey, tracking, self._arena)))
         return {name: np.array(pose) for name, pose in tracking.poses.items()}
 
-    def _tell(self, tracking: Tracking) -> None:
-        problems = ["the camera was bumped"] * tracking.bumped + list(tracking.problems)
-        if (gist := (tracking.bumped, *tracking.gists)) != self._gist:
-            self._gist = gist
-            self._message = "; ".join(problems)
+    def _report_on(self, tracking: Tracking) -> None:
+        """The message keeps its first figures, since each new message is logged."""
+        problems = tracking.problems_by_kind
+        if tracking.bumped:
+            problems = {BUMPED: BUMPED} | problems
+        if list(problems) != self._problem_kinds:
+            self._problem_kinds = list(problems)
+            self._message = "; ".join(problems.values())
         fit = tracking.anchor_fit_mm
         self.report(
             ERROR if tracking.camera is None else WARN if problems else OK,

@@ -8,8 +8,10 @@ from rclpy.node import Node
 from tandem.nodes.executables import OBEYING_NODES
 from tandem.nodes.messages import SECOND, stamp_of
 
-HELD, ROBOTS = "held", "robots"
-"""Keys on /diagnostics: whether a driver keeps a stop, and the robots that a supervisor expects."""
+HELD = "held"
+"""The key, in a driver's status, of whether it keeps a stop."""
+ROBOTS = "robots"
+"""The key, in the supervisor's status, of the robots that it expects."""
 MAX_AGE = 5.0
 """Seconds. An older status is from a bag that is being played."""
 

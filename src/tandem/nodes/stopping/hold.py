@@ -60,6 +60,11 @@ class Stop:
     def held(self) -> bool:
         return bool(self._stops) or self._file.held
 
+    @property
+    def reason(self) -> str:
+        """For a node's status. It is empty unless the team is held."""
+        return f"held until {RELEASE}" if self.held else ""
+
     def pull(self) -> None:
         """Stop the team, nodes that start later included, until anyone releases it."""
         if self._own:

@@ -12,7 +12,9 @@ from tandem.nodes.base import TandemNode
 from tandem.nodes.topics import LATCHED, RELIABLE
 from tandem.safety.stop_file import StopFile, keep_stop
 
-KEPT, NAMED, ENDED = "/stop/kept", "/stop/kept/name", "/stop/kept/ended"
+KEPT = "/stop/kept"
+NAMED = "/stop/kept/name"
+ENDED = "/stop/kept/ended"
 
 
 class StopKeeper:

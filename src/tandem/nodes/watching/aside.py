@@ -1,13 +1,15 @@
 """The viewer's process under `tandem run`. The run never waits for it, once it has started.
 
-Its standard input brings two lines of JSON: first its nodes, and last the run's verdict. It ends
-after the second, or when its input closes without one, as it does if the run is killed.
+Its standard input is a socket, which brings two lines of JSON: first its nodes, and last the run's
+verdict. It writes one byte there once it is ready. It ends after the verdict, or when the socket
+closes without one, as it does if the run is killed.
 """
 
 import functools
 import json
 import os
 import select
+import socket
 import subprocess
 import sys
 import threading
@@ -31,28 +33,25 @@ def aside(specs: Sequence[NodeSpec]) -> Iterator[Callable[[Result], None]]:
     if not nodes:
         yield lambda result: None
         return
-    ready_reader, ready_writer = os.pipe()
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(ready_writer)],
-        stdin=subprocess.PIPE,
-        stdout=2,
-        pass_fds=[ready_writer],
-        process_group=0,  # so that Ctrl-C does not end it before it has the verdict
-    )
+    ours, theirs = socket.socketpair()
+    with theirs:
+        # In a group of its own, so that Ctrl-C does not end it before it has the verdict.
+        command = [sys.executable, "-P", "-m", __name__]
+        process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=2, process_group=0)
 
     def send(value: object) -> None:
-        assert process.stdin
-        with suppress(BrokenPipeError):
-            process.stdin.write(json.dumps(value).encode() + b"\n")
-            process.stdin.flush()
+        with suppress(OSError):
+            ours.sendall(json.dumps(value).encode() + b"\n")
 
     endings: list[Result | BaseException] = [Result()]
     try:
-        os.close(ready_writer)
-        with os.fdopen(ready_reader, "rb", buffering=0) as ready:
-            send(nodes)
-            if not ready.read(1):
-                raise TandemError("the viewer did not start")
+        send(nodes)
+        try:
+            ready = ours.recv(1)
+        except ConnectionError:
+            ready = b""
+        if not ready:
+            raise TandemError("the viewer did not start")
         yield endings.append
     except BaseException as error:
         endings.append(error)
@@ -60,18 +59,17 @@ def aside(specs: Sequence[NodeSpec]) -> Iterator[Callable[[Result], None]]:
     finally:
         verdict = describe(endings[-1])
         send([verdict.level, verdict.message])
-        with suppress(subprocess.TimeoutExpired):
-            process.communicate(timeout=EXIT_TIMEOUT)
+        with ours, suppress(subprocess.TimeoutExpired):
+            process.wait(EXIT_TIMEOUT)
         process.kill()
         process.wait()
 
 
-def _serve(ready_writer: int) -> None:
+def _serve() -> None:
     specs = [NodeSpec(name, "", given) for name, given in json.loads(sys.stdin.readline())]
     for spec in specs:
         if spec.executable == "viewer":
             spec.parameters["verdict_on_stdin"] = True
-    os.set_inheritable(ready_writer, False)
     ended = threading.Event()
 
     def wait_for_the_verdict() -> None:
@@ -80,7 +78,7 @@ def _serve(ready_writer: int) -> None:
 
     @functools.cache
     def signal_ready() -> None:
-        os.write(ready_writer, b"!")
+        os.write(0, b"!")
 
     threading.Thread(target=wait_for_the_verdict, daemon=True).start()
     import_with_ros("process.runner").run_graph(specs, ended, check=signal_ready)
@@ -88,6 +86,6 @@ def _serve(ready_writer: int) -> None:
 
 if __name__ == "__main__":
     try:
-        _serve(int(sys.argv[1]))
+        _serve()
     except TandemError as error:
         sys.exit(f"error: {error}")

@@ -42,9 +42,8 @@ class Listener:
         node = self._node
         for name, _ in node.get_topic_names_and_types():
             counts = node.count_publishers(name), node.count_subscribers(name)
-            if counts == self._endpoint_counts.get(
-                name
-            ):  # asking who they are takes a hundred times as long
+            # Asking who the endpoints are takes a hundred times as long as counting them.
+            if counts == self._endpoint_counts.get(name):
                 continue
             self._endpoint_counts[name] = counts
             known, inbox = self._inboxes.get(name, (None, None))

@@ -15,7 +15,7 @@ from tandem.nodes.stopping.announce import TeamStop
 from tandem.nodes.watching.listener import CLOCK, Listener
 from tandem.safety.stop_file import ros_domain
 from tandem.settings import Settings
-from tandem.util.browser import open_in_browser
+from tandem.util.pages import open_in_browser
 from tandem.view.description import Description
 from tandem.view.page import Page
 from tandem.view.server import Server

@@ -49,26 +49,19 @@ def estimate_camera(
     anchors = [anchor for anchor in arena.anchors if anchor.id in corners]
     if not anchors:
         ids = _listed(anchor.id for anchor in arena.anchors)
-        return CameraEstimate(
-            problems=(f"no anchor is in sight; looked for {ids} of {arena.dictionary}",)
-        )
+        return _unknown(f"no anchor is in sight; looked for {ids} of {arena.dictionary}")
     view = AnchorView(lens, anchors, np.array([corners[anchor.id] for anchor in anchors]))
     poses = view.candidates()
     rectified = False
     notes = []
     if not poses:
-        return CameraEstimate(
-            problems=("the anchors fit no camera above the floor; check the arena file",)
-        )
+        return _unknown("the anchors fit no camera above the floor; check the arena file")
 
     if view.fit_mm(poses[0]) > GOOD_FIT_MM and any(lens.distortion_coefficients):
         undistorted = AnchorView(lens.rectified(), anchors, view.pixels)
-        undistorted_poses = undistorted.candidates()
-        if (
-            undistorted_poses
-            and undistorted.fit_mm(undistorted_poses[0]) < view.fit_mm(poses[0]) / RECTIFIED_GAIN
-        ):
-            view, poses = undistorted, undistorted_poses
+        refitted = undistorted.candidates()
+        if refitted and RECTIFIED_GAIN * undistorted.fit_mm(refitted[0]) < view.fit_mm(poses[0]):
+            view, poses = undistorted, refitted
             rectified = True
             notes.append("the image is rectified already, so the lens's distortion is not applied")
     if (outlier := _outlier(view, poses[0])) is not None:
@@ -83,11 +76,15 @@ def estimate_camera(
 
     fit_mm = view.fit_mm(poses[0])
     if refusal := _refusal(arena, view, poses):
-        return CameraEstimate(fit_mm=fit_mm, problems=(refusal,))
+        return _unknown(refusal, fit_mm)
     used = frozenset(anchor.id for anchor in view.anchors)
     return CameraEstimate(
         poses[0], used, fit_mm, rectified, tuple(notes), view.print_scale(poses[0])
     )
+
+
+def _unknown(problem: str, fit_mm: float | None = None) -> CameraEstimate:
+    return CameraEstimate(fit_mm=fit_mm, problems=(problem,))
 
 
 def _outlier(view: AnchorView, camera: CameraPose) -> int | None:
@@ -99,9 +96,8 @@ def _outlier(view: AnchorView, camera: CameraPose) -> int | None:
     fits = [subset.fit_mm(pose) for subset, pose in zip(subsets, poses, strict=True)]
     best, second = np.argsort(fits)[:2]
     error_mm = 1000 * np.abs(view.floor_errors(poses[best])[best]).mean()
-    return (
-        int(best) if fits[best] < fits[second] / OUTLIER_GAIN and error_mm > MISPLACED_MM else None
-    )
+    stands_out = fits[best] < fits[second] / OUTLIER_GAIN and error_mm > MISPLACED_MM
+    return int(best) if stands_out else None
 
 
 def _refusal(arena: Arena, view: AnchorView, poses: list[CameraPose]) -> str | None:
@@ -179,7 +175,7 @@ class Anchoring:
             # One anchor may have been kicked or half covered, so it does not replace several.
             if len(seen) < min(2, len(self._history)):
                 problem = "the camera or an anchor has moved; show it two anchors to tell which"
-                return CameraEstimate(problems=(problem,)), bumped
+                return _unknown(problem), bumped
             self._history.clear()
             moved.clear()
             self._camera_moved = False

@@ -42,9 +42,8 @@ class CameraPose:
         directions = rays @ self.rotation.T
         distance = (height - self.position[2]) / directions[..., 2]
         distance = np.where(distance > 0, distance, np.nan)
-        return complex(*self.position[:2]) + distance * (
-            directions[..., 0] + 1j * directions[..., 1]
-        )
+        level = directions[..., 0] + 1j * directions[..., 1]
+        return complex(*self.position[:2]) + distance * level
 
     def perturbed(self, change: np.ndarray) -> Self:
         """Turned by the rotation vector `change[:3]` and moved by `change[3:]`."""
@@ -134,14 +133,12 @@ class AnchorView:
         places = best.intersect(rays, height)
         # An anchor laid askew says nothing of the image's noise. Its stretch and twist do.
         shape_errors = self.floor_errors(best) @ np.column_stack([SQUARE / 2, _TWIST])
-        noise = (
-            np.clip(_rms(shape_errors) / self._metres_per_pixel, *NOISE_PX) * self._metres_per_pixel
-        )
+        noise_px = np.clip(_rms(shape_errors) / self._metres_per_pixel, *NOISE_PX)
+        noise = noise_px * self._metres_per_pixel
         neighbours, jacobian = self._jacobian(best)
         gradients = np.array([pose.intersect(rays, height) - places for pose in neighbours]) / _STEP
-        variances = (gradients.conj() * (np.linalg.pinv(jacobian @ jacobian.T) @ gradients)).sum(
-            axis=0
-        )
+        pose_covariance = np.linalg.pinv(jacobian @ jacobian.T)  # for a noise of 1
+        variances = (gradients.conj() * (pose_covariance @ gradients)).sum(axis=0)
         deviations = [noise * np.sqrt(np.abs(variances))]
         for alternative in poses[1:]:
             if np.sum(self._residuals(alternative) ** 2 - residuals**2) < (4 * noise) ** 2:
@@ -172,17 +169,13 @@ class AnchorView:
     def _jacobian(self, camera: CameraPose) -> tuple[list[CameraPose], np.ndarray]:
         """The poses a small step along each of six axes, and the residuals' Jacobian (6, 8 n)."""
         neighbours = [camera.perturbed(change) for change in _STEP * np.eye(6)]
-        return neighbours, (
-            np.array(list(map(self._residuals, neighbours))) - self._residuals(camera)
-        ) / _STEP
+        changes = np.array(list(map(self._residuals, neighbours))) - self._residuals(camera)
+        return neighbours, changes / _STEP
 
     def _residuals(self, camera: CameraPose) -> np.ndarray:
         floor_errors = self.floor_errors(camera)
-        return (
-            (floor_errors - (1 - POSITION_WEIGHT) * floor_errors.mean(axis=1)[:, None])
-            .view(float)
-            .ravel()
-        )
+        shifts = floor_errors.mean(axis=1, keepdims=True)
+        return (floor_errors - (1 - POSITION_WEIGHT) * shifts).view(float).ravel()
 
 
 def _rms(values: np.ndarray) -> float:

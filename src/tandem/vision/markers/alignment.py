@@ -58,9 +58,8 @@ class Grid:
     def pixels(self, lens: Calibration, homography: np.ndarray) -> np.ndarray:
         """(m, 2, rows, columns): each sample's x and y in the image."""
         nodes = lens.project(self._nodes @ homography.transpose(0, 2, 1)[:, None])
-        return (self._interpolation @ np.moveaxis(nodes, -1, 1) @ self._interpolation.T).astype(
-            np.float32
-        )
+        pixels = self._interpolation @ np.moveaxis(nodes, -1, 1) @ self._interpolation.T
+        return pixels.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -155,13 +154,11 @@ class Aligner:
         """
         sigma = np.maximum(0.5 * self._cell, 2.5 * blur.max(axis=1))[:, None, None]
         distances = (self._grid.ticks[:, None] - self._grid.ticks) / sigma
-        kernel = np.exp(
-            -np.minimum(distances**2 / 2, 20)
-        )  # capped, because denormal numbers are slow
+        # The exponent is capped, because denormal numbers are slow.
+        kernel = np.exp(-np.minimum(distances**2 / 2, 20))
         model = np.maximum(model, 1) * inside
-        return np.clip(
-            (kernel @ (samples * model) @ kernel + 1) / (kernel @ model**2 @ kernel + 1), 0.3, 3
-        )
+        gain = (kernel @ (samples * model) @ kernel + 1) / (kernel @ model**2 @ kernel + 1)
+        return np.clip(gain, 0.3, 3)
 
     def _step(
         self, samples: np.ndarray, weights: np.ndarray, white: np.ndarray, blur: np.ndarray
@@ -176,14 +173,8 @@ class Aligner:
         inner = down @ white @ across
         surround = 1 - down.sum(axis=2, keepdims=True) * across.sum(axis=1, keepdims=True)
         printed = inner + surround
-        levels = [
-            inner,
-            surround,
-            np.ones_like(inner),
-            printed * u,
-            printed * v,
-            printed - printed**2,
-        ]
+        glare = printed - printed**2
+        levels = [inner, surround, np.ones_like(inner), printed * u, printed * v, glare]
         gains, errors = _least_squares(levels, samples, weights)
         samples = samples / self._shading(samples, samples - errors, weights > 0, blur)
         contrast = np.maximum(gains[:, 0, None, None], 1)
