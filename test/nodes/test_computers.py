@@ -94,6 +94,7 @@ def test_a_simulation_does_not_reach_robots_through_a_discovery_server(stack, tm
     lab.start("fast-discovery-server", "-i", 0, "-l", "127.0.0.1", "-p", port)
     state = lab.robot("turtlebot4", "follower")
     words = "--backend", "kinematic", "--seconds", 5, "--speed", 1, "--private"
+    words += "--set", "report=false"
     simulation = lab.start("tandem", "run", "follow", *words)
     assert simulation.wait() == 0, simulation.log
     assert state() == (0, 0)

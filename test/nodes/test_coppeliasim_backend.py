@@ -13,15 +13,14 @@ from users_scene import snapshot, two_epucks
 def run(coppeliasim):
     def run(name, **changes):
         changes |= {"backend": "coppeliasim", "coppeliasim": coppeliasim}
-        specs = nodes_of(name, changes)
-        return run_nodes(specs)
+        return run_nodes(nodes_of(name, changes))
 
     return run
 
 
 def test_follow(run):
-    result = run("follow", seconds=8)
-    assert (result["success"], result["seconds"]) == (True, 8)
+    result = run("follow", seconds=4, report=False)
+    assert (result["success"], result["seconds"]) == (True, 4)
     assert result["gap_error_mm"] < 3
 
 
@@ -29,7 +28,7 @@ def test_following_in_the_users_scene_through_the_users_sensor(run, coppeliasim)
     theirs = {"body": "ePuck"}, {"body": "ePuck[1]", "camera": "camera"}
     robots = [{"name": name, "in_scene": one} for name, one in zip("ab", theirs, strict=True)]
     with closing(Client(coppeliasim)) as user, two_epucks(user.sim):
-        before, result = snapshot(user.sim), run("follow", seconds=5, robots=robots)
+        before, result = snapshot(user.sim), run("follow", seconds=5, robots=robots, report=False)
         assert snapshot(user.sim) == before
     assert result["success"]
     assert result["gap_error_mm"] < 4

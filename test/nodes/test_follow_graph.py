@@ -11,7 +11,7 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from scenario_support import nodes_of, run_nodes
+from scenario_support import command, nodes_of, run_nodes
 from support import Process, tandem, tandem_json
 from tandem.errors import TandemError
 from tandem.follow.policy import Policy
@@ -21,6 +21,8 @@ from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import keep_stop
 from tandem.scenarios import domain
 from tandem.scenarios.loading import load_scenario
+
+KINEMATIC = "run", "follow", "--backend", "kinematic", "--set", "report=false"
 
 
 def specs(name="follow", **changes):
@@ -41,7 +43,7 @@ def test_run_follow_works_before_any_training():
 
 def test_robots_that_were_stopped_have_no_score():
     keep_stop(True)
-    done = tandem("run", "follow", "--backend", "kinematic", "--seconds", 1, "--json", check=False)
+    done = tandem(*KINEMATIC, "--seconds", 1, "--json", check=False)
     result = json.loads(done.stdout)
     assert (done.returncode, result["success"]) == (1, False)
     assert "stopped for 1 s: held until `tandem stop --release`" in result["reason"]
@@ -50,12 +52,11 @@ def test_robots_that_were_stopped_have_no_score():
 
 
 def test_a_second_simulation_is_turned_away_and_an_interrupted_run_is_no_success(bench):
-    clock, words = bench.listen(Clock, "/clock"), ("run", "follow", "--backend", "kinematic")
-    with Process("tandem", *words, "--seconds", 3600, "--speed", 1, "--json") as first:
+    clock = bench.listen(Clock, "/clock")
+    with Process("tandem", *KINEMATIC, "--seconds", 3600, "--speed", 1, "--json") as first:
         bench.until(lambda: clock and clock[-1].clock.sec > 1)
-        second = tandem(*words, check=False)
-        assert second.returncode == 1
-        assert f"in use by the run follow (process {first.popen.pid})" in second.stderr
+        with pytest.raises(TandemError, match=f"by the run follow .process {first.popen.pid}"):
+            command(*KINEMATIC)
         assert first.interrupt() == 130
         result = json.loads(first.log.splitlines()[-1])
     assert (result["success"], result["interrupted"], result["lost"]) == (False, True, 0)
@@ -111,15 +112,15 @@ def test_nodes_in_processes_of_their_own_name_the_topic_that_falls_silent(bench)
     markers, clock = bench.listen(MarkerArray, "/markers"), bench.listen(Clock, "/clock")
     with ExitStack() as stack:
         nodes = {}
-        for spec in specs(backend="kinematic", seconds=0, speed=2):
+        for spec in specs(backend="kinematic", seconds=0, speed=2, report=False):
             if not spec.launch_only:
                 given = spec.ros_parameters() | (
-                    {"timeout": 5} if spec.executable == "simulator" else {}
+                    {"timeout": 3} if spec.executable == "simulator" else {}
                 )
                 nodes[spec.executable] = stack.enter_context(
                     Process.node(spec.executable, spec.namespace, **given)
                 )
-        bench.until(lambda: clock and clock[-1].clock.sec >= 3)
+        bench.until(lambda: clock and clock[-1].clock.sec >= 2)
         bench.until(lambda: markers and "tolerance" in {m.ns for m in markers[-1].markers})
         assert nodes.pop("follow_policy").interrupt() == 0
         simulator = nodes.pop("simulator")

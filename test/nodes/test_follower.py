@@ -211,9 +211,8 @@ def test_a_misspelt_parameter_is_refused(bench):
 
 
 def test_external_stops_in_silence_resumes_and_ends_with_a_zero(bench):
-    with Process(
-        "tandem", "run", "follow", "--backend", "external", "--set", "simulated=true"
-    ) as run:
+    words = "--backend", "external", "--set", "simulated=true", "--set", "report=false"
+    with Process("tandem", "run", "follow", *words) as run:
         player = Player(bench).connect()
         bench.until(lambda: player.answer() > 0)
         bench.until(lambda: player.commands[-1].twist == Twist())

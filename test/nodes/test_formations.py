@@ -10,8 +10,7 @@ from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
-from scenario_support import nodes_of, run_nodes
-from support import tandem_json
+from scenario_support import command, nodes_of, run_nodes
 from tandem.errors import TandemError
 from tandem.missions.grid import planning
 from tandem.nodes.doctor.examination import examine
@@ -19,6 +18,8 @@ from tandem.nodes.messages import pose_of, to_twist
 from tandem.nodes.topics import LATCHED
 from tandem.robots.motion import Velocity, relative
 from tandem.scenarios.loading import load_scenario
+
+QUICKLY = {"backend": "kinematic", "report": False}
 
 
 def points(result):
@@ -32,7 +33,7 @@ def as_leader_sees(result, name, step):
 
 
 def test_turtlebots_follow_before_any_training():
-    result = tandem_json("run", "follow", "--robot", "turtlebot3", "--seconds", 5)
+    result = command("run", "follow", "--robot", "turtlebot3", "--seconds", 5)
     leader, follower = points(result).values()
     assert result["success"]
     assert np.abs(leader - follower) == pytest.approx(np.full(51, 0.45), abs=0.04)
@@ -40,7 +41,7 @@ def test_turtlebots_follow_before_any_training():
 
 def test_a_vee_has_a_follower_on_each_side():
     course = {"waypoints": [[0, 0], [3, 0]], "closed": False}
-    result = run_nodes(nodes_of("vee", {"seconds": 6, "course": course, "backend": "kinematic"}))
+    result = run_nodes(nodes_of("vee", {"seconds": 6, "course": course} | QUICKLY))
     assert result["success"]
     for name, degrees in ("left", 145), ("right", -145):
         place = cmath.rect(0.18, math.radians(degrees))
@@ -48,14 +49,15 @@ def test_a_vee_has_a_follower_on_each_side():
 
 
 def test_a_pair_stays_side_by_side_through_a_bend():
-    result = run_nodes(nodes_of("abreast", {"seconds": 30, "backend": "kinematic"}))
+    course = {"waypoints": [[0, 0], [0.7, 0], [0.7, 1.5]], "closed": False}
+    result = run_nodes(nodes_of("abreast", {"seconds": 14, "course": course} | QUICKLY))
     assert result["success"]
     assert abs(points(result)["leader"][-1].imag) > 0.2
     assert as_leader_sees(result, "follower", -1) == pytest.approx(-0.15j, abs=0.03)
 
 
 def test_a_line_opens_into_a_vee_and_closes_again():
-    result = run_nodes(nodes_of("open-and-close", {"backend": "kinematic"}))
+    result = run_nodes(nodes_of("open-and-close", QUICKLY))
     assert result["success"]
     first, second = (as_leader_sees(result, name, 620) for name in ("first", "second"))
     assert (abs(first), abs(second), abs(first - second)) == pytest.approx(
@@ -79,7 +81,7 @@ def test_a_change_of_leader_that_never_happens_is_no_success():
 
 def start(bench, changes):
     wanted = ("simulator", "leader", "preprocess", "follow_policy")
-    specs = nodes_of("follow", {"backend": "kinematic", "seconds": 0, "speed": 20} | changes)
+    specs = nodes_of("follow", QUICKLY | {"seconds": 0, "speed": 20} | changes)
     return {
         s.executable: bench.start(s.executable, s.namespace, **s.parameters)
         for s in specs

@@ -7,15 +7,16 @@ import time
 import pytest
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import LaserScan
+from typer.testing import CliRunner
 
 from emulators.ros_robot import RosRobot
 from emulators.turtlebots import TurtleBot3, TurtleBot4
 from robot_types import robot_file
-from support import PATIENCE, Process, tandem, wait_for
+from support import PATIENCE, Process, wait_for
+from tandem.cli.main import app
 from tandem.errors import TandemError
 from tandem.nodes import commands
-from tandem.nodes.commands import to_command
-from tandem.nodes.messages import SECOND, stamp_of, to_header
+from tandem.nodes.messages import SECOND, stamp_of, to_command, to_header
 from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import keep_stop
 
@@ -148,8 +149,9 @@ def test_tandem_stop_names_the_robot_that_did_not_confirm_it(stack, bench):
         assert "Stopped" not in stop.log
 
 
-def test_tandem_stop_does_not_claim_to_have_stopped_anything_when_nobody_answers():
-    assert tandem("stop").stdout.startswith("No real robot's driver answered.")
+def test_tandem_stop_does_not_claim_to_have_stopped_anything_when_nobody_answers(monkeypatch):
+    monkeypatch.setattr("tandem.nodes.stopping.announce.DISCOVERY", 0.2)
+    assert CliRunner().invoke(app, "stop").stdout.startswith("No real robot's driver answered.")
 
 
 def test_an_outside_simulators_guard_goes_by_stamps_and_answers_each_command_once(bench):

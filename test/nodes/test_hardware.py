@@ -29,7 +29,6 @@ from tandem.scenarios.loading import load_scenario
 from tandem.vision.frames import grey
 
 HELD = "the team is held"
-pytestmark = pytest.mark.realtime
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +57,7 @@ def release_until(until, condition, *step):
     until(condition, *step)
 
 
+@pytest.mark.realtime
 def test_a_follower_follows_a_leader_on_its_line(stack, bench, tmp_path):
     pair = Pair(stack, tmp_path)
     leader, follower, start = pair.leader, pair.follower, pair.leader.pose
@@ -85,17 +85,11 @@ def test_a_follower_follows_a_leader_on_its_line(stack, bench, tmp_path):
     bench.until(lambda: not bench.probe.count_publishers("/follower/odom"))
 
 
-def test_a_release_while_the_run_starts_is_not_lost(stack, bench, tmp_path):
-    pair = Pair(stack, tmp_path)
-    stack.enter_context(Process("tandem", "run", saved(pair.scenario, tmp_path)))
-    wait_for(lambda: pair.leader.told)  # its driver is up, and the other nodes are not yet
-    release_until(bench.until, lambda: pair.leader.told_to_move)
-
-
-def test_a_killed_drivers_robot_is_stopped_for_it(stack, bench, tmp_path):
+@pytest.mark.realtime
+def test_an_early_release_is_not_lost_and_a_killed_drivers_robot_is_stopped(stack, bench, tmp_path):
     pair = Pair(stack, tmp_path)
     run = stack.enter_context(Process("tandem", "run", saved(pair.scenario, tmp_path)))
-    bench.until(says(bench, "/supervisor", HELD))
+    wait_for(lambda: pair.leader.told)  # its driver is up, and the other nodes are not yet
     release_until(bench.until, lambda: pair.leader.told_to_move)
     [driver] = [
         c for c in psutil.Process(run.popen.pid).children() if "__ns:=/leader" in c.cmdline()
@@ -113,6 +107,7 @@ MISSIONS = {
 }
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize("robot", MISSIONS)
 def test_a_mission(stack, bench, tmp_path, robot):
     task, drawing, actions, starts = MISSIONS[robot]
@@ -174,6 +169,7 @@ class Tracked:
         self._bench.until(condition, track)
 
 
+@pytest.mark.realtime
 def test_a_tracked_leader_stops_without_its_pose_and_off_its_path(stack, bench, tmp_path):
     pair = Pair(stack, tmp_path)
     lab = Tracked(bench, pair, tmp_path, leader="tracker")
@@ -187,6 +183,7 @@ def test_a_tracked_leader_stops_without_its_pose_and_off_its_path(stack, bench, 
     assert not pair.leader.moving
 
 
+@pytest.mark.realtime
 def test_a_robot_that_the_tracker_does_not_see_move_stops_the_team(stack, bench, tmp_path):
     pair = Pair(stack, tmp_path)
     lab = Tracked(bench, pair, tmp_path, leader="hand")
@@ -201,6 +198,7 @@ def test_a_robot_that_the_tracker_does_not_see_move_stops_the_team(stack, bench,
     lab.until(says(bench, "/follower/epuck_driver", "held"), press)
 
 
+@pytest.mark.realtime
 def test_the_trainer_stops_both_robots_until_the_formation_is_restored(stack, bench, tmp_path):
     pair, trainer = Pair(stack, tmp_path), "/follower/follow_trainer"
     training = {"out": str(tmp_path / "run"), "settings": {"warm_up_steps": 5000}}
@@ -258,14 +256,14 @@ def test_faulty_hardware_scenarios_are_refused_before_anything_starts(tmp_path, 
         specs({"task": "follow", "backend": "hardware", "robots": HERE} | changes, tmp_path)
 
 
-@pytest.mark.parametrize("training", [None, {}])
-def test_a_policy_that_cannot_miss_its_leader_is_kept_from_real_robots(tmp_path, training):
+def test_a_policy_that_cannot_miss_its_leader_is_kept_from_real_robots(tmp_path):
     follow("train", "--out", tmp_path / "run", "--recipe", "paper", "--steps", 8)
     robots = [HERE[1] | {"name": "a"}, HERE[1]]
     lab = {"task": "follow", "backend": "hardware", "robots": robots, "tracker": {}}
-    with pytest.raises(TandemError, match=r"cannot tell that its leader is gone.*follow train"):
-        specs(lab | {"policy": "run", "training": training}, tmp_path)
-    assert specs(lab | {"policy": "front", "training": training}, tmp_path)
+    for training in None, {}:
+        with pytest.raises(TandemError, match=r"cannot tell that its leader is gone.*follow train"):
+            specs(lab | {"policy": "run", "training": training}, tmp_path)
+        assert specs(lab | {"policy": "front", "training": training}, tmp_path)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

@@ -25,6 +25,7 @@ def pair(**follower):
         ("follow", pair(compressed=True), "robots.b.compressed"),
         ("follow", pair(calibration="b.yaml"), "robots.b.calibration"),
         ("follow", HARDWARE | pair(driver={"held": False}), "robots.b.driver.held"),
+        ("follow", HARDWARE | pair(driver={"fails_alone": True}), "robots.b.driver.fails_alone"),
         ("follow", HARDWARE | pair(remote=True, address="/dev/null"), "robots.b.address"),
         ("lab-follow", {"camera": "front"}, "camera"),
         ("lab-follow", {"training": {"mode": "lockstep"}, "tracker": {}}, "training.mode"),

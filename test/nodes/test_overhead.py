@@ -7,8 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, MultiDOFJointState
 from std_msgs.msg import Float32
 
-from scenario_support import nodes_of
-from support import tandem_json
+from scenario_support import command, nodes_of
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.nodes.images import to_camera_info, to_image
@@ -137,7 +136,7 @@ def test_an_arena_that_lacks_a_robot_is_refused(tmp_path):
 
 
 def test_the_tracked_score_of_a_simulated_follow_run_matches_the_true_one():
-    result = tandem_json("run", "follow", "--seconds", 1.5, "--set", "tracker={}")
+    result = command("run", "follow", "--seconds", 1.5, "--set", "tracker={}")
     tracked = result["tracked"]
     assert tracked["success"]
     assert tracked["scored"] == tracked["frames"] > 20

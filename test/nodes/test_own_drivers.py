@@ -39,9 +39,8 @@ class Lab:
         ]
         listed[1]["camera_topic"] = "/webcam/image"
         self.file = folder / "lab.yaml"
-        settings.write_yaml(
-            self.file, {"task": "follow", "backend": "hardware", "robot": name, "robots": listed}
-        )
+        scenario = {"task": "follow", "backend": "hardware", "robot": name, "robots": listed}
+        settings.write_yaml(self.file, scenario | {"report": False})
         self._world, self._filmed = simulated("kinematic", task), 0.0
         self._world.render(1)  # compiles
         self._images = bench.probe.create_publisher(Image, "/webcam/image", 5)

@@ -6,8 +6,7 @@ from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
 from own_task import WIRED, saved
-from scenario_support import nodes_of
-from support import tandem_json
+from scenario_support import command, nodes_of
 from tandem.errors import TandemError
 from tandem.nodes.topics import LATCHED, sensor_qos
 from tandem.robots.robot_file import shipped
@@ -16,7 +15,7 @@ from tandem.scenarios.result import Result
 
 def test_the_example_of_the_docs_runs_from_another_folder(tmp_path):
     (folder := tmp_path / "my lab").mkdir()
-    result = tandem_json("run", saved(folder), "--backend", "kinematic", cwd=tmp_path)
+    result = command("run", saved(folder), "--backend", "kinematic")
     assert (result["success"], result["reason"]) == (True, "the leak is sealed")
     assert "close" in result["actions"]["turtlebot3_1"] + result["actions"]["turtlebot3_2"]
     assert "Mission leak" in Path(result["report"]).read_text()
@@ -57,8 +56,17 @@ def test_the_users_own_nodes_sense_and_act(bench, tmp_path, works):
 
 
 def test_a_patrol_runs_until_its_time_is_up(tmp_path):
-    words = "--backend", "kinematic", "--seconds", 20, "--set", "grid.map='?1.2?'"
-    result = tandem_json("run", "patrol", *words, cwd=tmp_path)
+    words = (
+        "--backend",
+        "kinematic",
+        "--seconds",
+        20,
+        "--set",
+        "report=false",
+        "--set",
+        "grid.map='?1.2?'",
+    )
+    result = command("run", "patrol", *words)
     assert (result["success"], result["seconds"]) == (True, 20)
     assert result["steps"] > 5
 
@@ -99,8 +107,8 @@ def test_a_task_is_solved_and_drawn_on_another_map_and_then_run(tmp_path):
     (tmp_path / "hall.txt").write_text("?1.2?")
     task = "leak.py:Leak", "--map", "hall.txt"
     words = "--horizon", 4, "--out", "leak.json", "--pictures", "plan"
-    solved = tandem_json("plan", "solve", *task, *words, cwd=tmp_path)
+    solved = command("plan", "solve", *task, *words)
     assert 40 < solved["value"] < 48
     assert (tmp_path / "plan" / "routes.png").read_bytes().startswith(b"\x89PNG")
-    words = "--policy", "leak.json", "--backend", "kinematic"
-    assert tandem_json("run", *task, *words, cwd=tmp_path)["success"]
+    words = "--policy", "leak.json", "--backend", "kinematic", "--set", "report=false"
+    assert command("run", *task, *words)["success"]

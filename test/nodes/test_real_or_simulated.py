@@ -12,8 +12,8 @@ from emulators.ros_robot import RosRobot
 from emulators.turtlebots import TurtleBot4
 from scenario_support import nodes_of
 from support import PATIENCE, Process, wait_for
-from tandem.nodes.commands import to_command
 from tandem.nodes.doctor.examination import examine
+from tandem.nodes.messages import to_command
 from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import keep_stop
 from tandem.scenarios.loading import load_scenario

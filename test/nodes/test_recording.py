@@ -17,8 +17,8 @@ from bag_support import read_bag, steps_of
 from emulators.lab import Pair
 from emulators.ros_robot import RosRobot
 from robot_types import robot_file
-from scenario_support import nodes_of, run_nodes
-from support import PATIENCE, Process, tandem, tandem_json, wait_for
+from scenario_support import command, nodes_of, run_nodes
+from support import PATIENCE, Process, wait_for
 from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
@@ -41,7 +41,7 @@ def commands_in(topics):
 
 def test_a_run_is_recorded_whole_and_reported():
     words = "run", "follow", "--backend", "kinematic", "--seconds", 10, "--record", "run.mcap"
-    result = tandem_json(*words)
+    result = command(*words)
     topics = read_bag(bag := Path(result["recording"]))
     for topic in EVERY_STEP:
         assert steps_of(topics[topic]) == list(range(10**9, 11 * 10**9, 5 * 10**7)), topic
@@ -62,7 +62,8 @@ def test_a_run_is_recorded_whole_and_reported():
     report = Path(result["report"]).read_text()
     assert "Follow run: success" in report
     assert f"<td>{result['gap_error_mm']:.2f}</td>" in report
-    assert "replaces nothing" in tandem(*words, check=False).stderr
+    with pytest.raises(TandemError, match="replaces nothing"):
+        command(*words)
 
 
 def test_a_missions_bag_is_tracked_again_with_nothing_else():
@@ -70,7 +71,7 @@ def test_a_missions_bag_is_tracked_again_with_nothing_else():
     result = run_nodes(nodes_of("meet", changes))
     topics = read_bag(Path("meet.mcap"))
     assert len(steps_of(topics["/overhead/image_raw"])) == 20
-    for name, pose in tandem_json("track", "meet.mcap")["robots"].items():
+    for name, pose in command("track", "meet.mcap")["robots"].items():
         assert [pose["x"], pose["y"]] == pytest.approx(result["paths"][name][-2], abs=0.005)
         assert topics[f"/recorded/{name}/action"]
     assert not commands_in(topics)
@@ -82,7 +83,7 @@ def test_what_was_written_before_a_kill_opens():
         wait_for(lambda: bag.exists() and bag.stat().st_size > 100_000)
         run.popen.send_signal(signal.SIGKILL)
         run.popen.wait()
-    frames = tandem_json("follow", "look", "front", bag)["frames"]
+    frames = command("follow", "look", "front", bag)["frames"]
     assert len(frames) > 10
     assert [frame["gap"] for frame in frames] == pytest.approx([0.15] * len(frames), abs=0.01)
 
@@ -99,7 +100,7 @@ def test_hardware_is_recorded_unasked_with_nothing_in_it_to_move_a_robot(stack, 
     assert run.interrupt() == 0
     [bag], [report] = tmp_path.glob("runs/bags/*.mcap"), tmp_path.glob("runs/*/*.html")
     topics = read_bag(bag)
-    assert any(command.twist.linear.x for command in topics["/recorded/follower/cmd_vel"])
+    assert any(sent.twist.linear.x for sent in topics["/recorded/follower/cmd_vel"])
     assert {"/follower/camera/image_raw", "/leader/floor", "/recorded/stop"} < set(topics)
     assert not commands_in(topics)
     assert "as the followers saw it" in report.read_text()

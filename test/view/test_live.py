@@ -25,7 +25,7 @@ from tandem.view.address import free_address
 from tandem.view.plots import GAP
 from view.browser import DESKTOP, PHONE, labels, plot, robots_in_sight, url_of, visit
 
-FOLLOW = "run", "follow", "--backend", "kinematic", "--view"
+FOLLOW = "run", "follow", "--backend", "kinematic", "--view", "--set", "report=false"
 
 
 def says(page, pattern):
@@ -141,7 +141,7 @@ def test_real_robots_confirm_a_stop_and_a_tab_that_was_left_open_joins_the_next_
 
     stack.enter_context(RosRobot("follower"))
     words = "run", "follow", "--backend", "external", "--view", "--listen", port
-    with Process("tandem", *words, "--record", "false") as run:
+    with Process("tandem", *words, "--record", "false", "--set", "report=false") as run:
         url_of(run)
         expect(page).to_have_title("follow on external")
         expect(page.get_by_text("/follower/guard").first).to_be_visible()
@@ -155,14 +155,14 @@ def test_real_robots_confirm_a_stop_and_a_tab_that_was_left_open_joins_the_next_
 
 
 def test_a_frozen_viewer_does_not_hold_the_run_up():
-    words = "--listen", 0, "--seconds", 20, "--speed", 10, "--record", "run.mcap"
+    words = "--listen", 0, "--seconds", 10, "--speed", 10, "--record", "run.mcap"
     with Process("tandem", *FOLLOW, *words) as run:
         wait_for(lambda: "recording to" in run.log)
         viewer = viewer_of(run)
         viewer.send_signal(signal.SIGSTOP)
         assert run.wait() == 0
         assert not viewer.is_running()
-    assert len(steps_of(read_bag(Path("run.mcap"))["/recorded/follower/cmd_vel"])) == 400
+    assert len(steps_of(read_bag(Path("run.mcap"))["/recorded/follower/cmd_vel"])) == 200
 
 
 def test_in_a_process_of_its_own_it_takes_the_verdict_from_the_node_that_ended_the_run(page):

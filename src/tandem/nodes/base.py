@@ -1,5 +1,6 @@
 """What every node has: checked parameters, steady timers, diagnostics and a way to end."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Generic, TypeVar
@@ -155,7 +156,7 @@ class TandemNode(Node, Generic[Parameters]):
             field = model.model_fields.get(name)
             structured = field and field.annotation not in (str, str | None)
             if structured and str(value).startswith(("{", "[")):
-                given[name] = settings.parse_yaml(f"{name}: {value}", source)[name]
+                given[name] = _section(name, str(value), source)
         checked = settings.parse(model, settings.nested(given), source)
         for name, value in settings.flat(checked.model_dump(mode="json")).items():
             about = model.model_fields[name].description or ""
@@ -185,6 +186,14 @@ class Inbox:
 
     def read(self, data: bytes) -> Any:
         return deserialize_message(data, self.subscription.msg_type)
+
+
+def _section(name: str, text: str, source: str) -> Any:
+    """People type YAML. A scenario sends long JSON, which is YAML too, but slow to read as that."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return settings.parse_yaml(f"{name}: {text}", source)[name]
 
 
 def _unheard(_message: object) -> None:

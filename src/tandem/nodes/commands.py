@@ -10,7 +10,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TypeAlias
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.node import Node
@@ -20,7 +19,7 @@ from rclpy.topic_endpoint_info import TopicEndpointInfo
 from tandem.errors import TandemError
 from tandem.nodes.base import TandemNode
 from tandem.nodes.executables import NODES, OBEYING_NODES
-from tandem.nodes.messages import frame_of, stamp_of, to_header, to_twist, velocity_of
+from tandem.nodes.messages import Command, contents_of, to_command
 from tandem.nodes.stopping.hold import Stop
 from tandem.nodes.topics import (
     RELIABLE,
@@ -37,22 +36,6 @@ RIVAL_SILENCE = 1.0
 """Seconds after its last command until a rival counts as gone."""
 WRONG_TYPE_TIMEOUT = 4.0
 """Seconds in which a subscriber of the right type may yet be discovered."""
-
-Command: TypeAlias = Twist | TwistStamped
-
-
-def to_command(velocity: Velocity, stamp: int, robot: str, twist: bool) -> Command:
-    if twist:
-        return to_twist(velocity)
-    header = to_header(stamp, frame_of(robot, "base_link"))
-    return TwistStamped(header=header, twist=to_twist(velocity))
-
-
-def contents_of(command: Command) -> tuple[Velocity, int]:
-    """Its velocity and its stamp, which for a Twist is zero."""
-    if isinstance(command, Twist):
-        return velocity_of(command), 0
-    return velocity_of(command.twist), stamp_of(command.header)
 
 
 def _rivalry(node: Node, topic: str) -> str:

@@ -1,16 +1,18 @@
 """Between ROS messages and plain values. Stamps are whole nanoseconds; poses are (x, y, yaw)."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Twist, TwistStamped, Vector3
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Header
 
 from tandem.robots.motion import Velocity
 
 SECOND = 10**9
+Command: TypeAlias = Twist | TwistStamped
 
 
 def to_time(stamp: int) -> Time:
@@ -44,6 +46,20 @@ def to_twist(velocity: Velocity) -> Twist:
 
 def velocity_of(twist: Twist) -> Velocity:
     return Velocity(twist.linear.x, twist.linear.y, twist.angular.z)
+
+
+def to_command(velocity: Velocity, stamp: int, robot: str, twist: bool) -> Command:
+    if twist:
+        return to_twist(velocity)
+    header = to_header(stamp, frame_of(robot, "base_link"))
+    return TwistStamped(header=header, twist=to_twist(velocity))
+
+
+def contents_of(command: Command) -> tuple[Velocity, int]:
+    """Its velocity and its stamp, which for a Twist is zero."""
+    if isinstance(command, Twist):
+        return velocity_of(command), 0
+    return velocity_of(command.twist), stamp_of(command.header)
 
 
 def frame_of(robot: str, link: str) -> str:

@@ -180,6 +180,18 @@ class Scenario(Settings):
         """The name of its RViz file."""
         return self.task
 
+    def simulation(self, default_speed: float) -> dict[str, Any]:
+        """The parameters that every simulator node takes."""
+        return {
+            "backend": self.backend,
+            "address": self.coppeliasim,
+            "awaited": [robot.name for robot in self.members],
+            "twist": [robot.name for robot in self.members if robot.twist],
+            "seed": self.seed,
+            "seconds": self.seconds or 0.0,
+            "speed": default_speed if self.speed is None else self.speed,
+        }
+
     def limit_discovery(self) -> None:
         """Call before ROS starts in this process."""
         if self.stays_local:

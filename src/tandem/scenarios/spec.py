@@ -7,7 +7,6 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from tandem import settings
-from tandem.scenarios.schema import Scenario
 from tandem.util.address import USUAL_COPPELIASIM
 
 UNTIMED = {"use_sim_time": False}
@@ -73,16 +72,3 @@ class NodeSpec:
 
     def ros_parameters(self) -> dict[str, bool | int | float | str]:
         return settings.flat(to_jsonable_python(self.parameters))
-
-
-def simulation_parameters(scenario: Scenario, default_speed: float) -> dict[str, Any]:
-    """Those that every simulator node takes."""
-    return {
-        "backend": scenario.backend,
-        "address": scenario.coppeliasim,
-        "awaited": [robot.name for robot in scenario.members],
-        "twist": [robot.name for robot in scenario.members if robot.twist],
-        "seed": scenario.seed,
-        "seconds": scenario.seconds or 0.0,
-        "speed": default_speed if scenario.speed is None else scenario.speed,
-    }

@@ -2,6 +2,8 @@
 
 The driver writes its parameters to the watchdog's standard input, and then a byte many times a
 second. A frozen driver is killed first, so that it cannot wake up and send an old command.
+
+The robot stands until its watchdog is ready, so that imports only what its kind of stop needs.
 """
 
 import json
@@ -14,15 +16,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-
-from geometry_msgs.msg import Twist, TwistStamped
+from typing import TYPE_CHECKING, Any
 
 from tandem.errors import TandemError
-from tandem.nodes.commands import to_command
-from tandem.nodes.context import lone_node
-from tandem.nodes.topics import RELIABLE
-from tandem.robots.motion import STILL
-from tandem.scenarios.drivers import DRIVERS, DriverParameters, GuardParameters
+
+if TYPE_CHECKING:
+    from tandem.scenarios.drivers import DriverParameters
 
 BEAT = 0.05
 MOVING, STANDING, GOODBYE = b"m", b"s", b"."
@@ -35,7 +34,9 @@ ZEROS = 20
 class Watchdog:
     """The driver's side. `is_moving` is called on a thread of its own."""
 
-    def __init__(self, robot: str, given: DriverParameters, is_moving: Callable[[], bool]) -> None:
+    def __init__(
+        self, robot: str, given: "DriverParameters", is_moving: Callable[[], bool]
+    ) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
@@ -88,16 +89,26 @@ def _driver_failed() -> bool:
     return True
 
 
-def _prepare_to_stop(robot: str, given: DriverParameters, stack: ExitStack) -> Callable[[], None]:
-    if not isinstance(given, GuardParameters):
-        return lambda: given.connect().close()  # a link begins and ends with a stop
+def _stop_by_link(executable: str, given: dict[str, Any]) -> Callable[[], None]:
+    from tandem.scenarios.drivers import DRIVERS
+
+    [driver] = (one(**given) for one in DRIVERS.values() if executable == one.EXECUTABLE)
+    return lambda: driver.connect().close()  # a link begins and ends with a stop
+
+
+def _stop_by_topic(robot: str, topic: str, twist: bool, stack: ExitStack) -> Callable[[], None]:
+    from tandem.nodes.context import lone_node
+    from tandem.nodes.messages import to_command
+    from tandem.nodes.topics import RELIABLE
+    from tandem.robots.motion import STILL
+
     node = stack.enter_context(lone_node("tandem_watchdog"))
     # It is made now, since finding the robot's driver can take seconds.
-    zeros = node.create_publisher(Twist if given.twist else TwistStamped, given.address, RELIABLE)
+    zeros = node.create_publisher(type(to_command(STILL, 0, robot, twist)), topic, RELIABLE)
 
     def send_zeros() -> None:
         for _ in range(ZEROS):
-            zeros.publish(to_command(STILL, time.time_ns(), robot, given.twist))
+            zeros.publish(to_command(STILL, time.time_ns(), robot, twist))
             time.sleep(BEAT / 2)
 
     return send_zeros
@@ -108,18 +119,19 @@ def _watch() -> None:
     if not (line := sys.stdin.readline()):
         return
     orders = json.loads(line)
-    [model] = (one for one in DRIVERS.values() if orders["node"] == one.EXECUTABLE)
+    robot, given = orders["robot"], orders["given"]
     with ExitStack() as stack, suppress(OSError):
-        stop_the_robot = _prepare_to_stop(orders["robot"], model(**orders["given"]), stack)
+        if orders["node"] == "guard":
+            stop_the_robot = _stop_by_topic(robot, given["address"], given["twist"], stack)
+        else:
+            stop_the_robot = _stop_by_link(orders["node"], given)
         os.write(sys.stdout.fileno(), b"!")
         if not _driver_failed():
             return
         if os.getppid() == driver:
             os.kill(driver, signal.SIGKILL)
         stop_the_robot()
-        print(
-            f"the driver of {orders['robot']} froze or died; it was told to stop", file=sys.stderr
-        )
+        print(f"the driver of {robot} froze or died; it was told to stop", file=sys.stderr)
 
 
 if __name__ == "__main__":

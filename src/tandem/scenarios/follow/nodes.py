@@ -15,7 +15,7 @@ from tandem.scenarios.follow.parameters import (
     TrainerParameters,
 )
 from tandem.scenarios.schema import Robot
-from tandem.scenarios.spec import UNTIMED, NodeSpec, simulation_parameters
+from tandem.scenarios.spec import UNTIMED, NodeSpec
 
 if TYPE_CHECKING:
     from tandem.scenarios.follow.resolved import FollowerPolicy, ResolvedFollow
@@ -118,7 +118,7 @@ def _leader(resolved: "ResolvedFollow") -> NodeSpec:
 def _simulator(resolved: "ResolvedFollow", default_speed: float, out: str | None) -> NodeSpec:
     """It puts a lost follower back only on an open floor, and only into its place."""
     scenario = resolved.scenario
-    given = simulation_parameters(scenario, 1.0 if resolved.guide == "hand" else default_speed)
+    given = scenario.simulation(1.0 if resolved.guide == "hand" else default_speed)
     if not (given["speed"] or scenario.lockstep):
         given["speed"] = ASYNCHRONOUS_SPEED
     if scenario.training:  # the trainer decides when to end, and when to put the follower back

@@ -14,7 +14,6 @@ from tandem.plan.grids import GridSettings, read_map
 from tandem.robots import robot_file
 from tandem.scenarios.overhead import Overhead
 from tandem.scenarios.schema import Ignored, Robot, Scenario
-from tandem.scenarios.spec import simulation_parameters
 from tandem.util.user_code import UserCode
 from tandem.worlds.disturbance import NO_ERRORS
 
@@ -62,11 +61,10 @@ class MissionScenario(Mission, Scenario):
         return str(Path(self.out).expanduser().absolute()) if self.report else None
 
     def simulation(self, default_speed: float) -> dict[str, Any]:
-        """The parameters of its simulator node."""
         if self.sensor or self.services:
             default_speed = 1.0  # the user's nodes keep to the wall clock
         disturbance = self.tracker.disturbance if self.tracker else NO_ERRORS
-        return simulation_parameters(self, default_speed) | {"disturbance": disturbance}
+        return super().simulation(default_speed) | {"disturbance": disturbance}
 
     def ignored(self) -> Iterator[Ignored]:
         yield from super().ignored()
