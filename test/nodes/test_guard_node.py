@@ -16,9 +16,12 @@ from support import PATIENCE, Process, wait_for
 from tandem.cli.main import app
 from tandem.errors import TandemError
 from tandem.nodes import commands
+from tandem.nodes.drivers.watchdog import Watchdog
 from tandem.nodes.messages import SECOND, stamp_of, to_command, to_header
+from tandem.nodes.topics import publishing
 from tandem.robots.motion import Velocity
 from tandem.safety.stop_file import keep_stop
+from tandem.scenarios.drivers import GuardParameters
 
 
 def forward(speed, stamp=0):
@@ -132,8 +135,19 @@ def test_the_robot_of_a_frozen_or_killed_guard_is_stopped(stack, bench, ending):
     driver = Driver(bench)
     driver.until(lambda: robot.moving)
     guard.popen.send_signal(ending)
-    wait_for(lambda: not robot.moving)
+    wait_for(lambda: not robot.moving, explain=lambda: guard.log)
     assert guard.wait() == -signal.SIGKILL
+
+
+def test_a_watchdog_is_not_ready_until_it_can_reach_the_robot(stack, bench):
+    given = GuardParameters(robot="turtlebot3", address="/cy/cmd_vel")
+    watchdog = Watchdog("cy", given, is_moving=lambda: False)
+    stack.callback(watchdog.close)
+    bench.until(lambda: "/tandem_watchdog" in publishing(bench.probe, "/cy/cmd_vel"))
+    time.sleep(0.2)
+    assert not watchdog.is_ready()
+    stack.enter_context(TurtleBot3("cy"))
+    wait_for(watchdog.is_ready)
 
 
 @pytest.mark.realtime

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from missions.test_released_files import holds
 from tandem import settings
 from tandem.bags.reader import Bag
 from tandem.robots.appearance.models import SHIPPED
@@ -25,6 +24,16 @@ def each(pattern):
     files = sorted(RELEASED.glob(pattern))
     assert files
     return pytest.mark.parametrize("file", files, ids=[str(f.relative_to(RELEASED)) for f in files])
+
+
+def holds(opened, stored):
+    if isinstance(stored, dict):
+        return all(holds(opened[key], value) for key, value in stored.items() if value is not None)
+    if isinstance(stored, list) and isinstance(opened, dict):  # a waypoint, as [x, y]
+        return list(opened.values())[: len(stored)] == stored
+    if isinstance(stored, list):
+        return len(opened) == len(stored) and all(map(holds, opened, stored))
+    return opened == stored or str(opened).endswith(f"/{stored}")  # a path, from its file's folder
 
 
 @each("*/scenarios/*.yaml")

@@ -12,6 +12,8 @@ from rclpy.topic_endpoint_info import TopicEndpointInfo
 RELIABLE = QoSProfile(depth=5)
 """For publishing: it reaches reliable and best-effort subscribers alike."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+UNNAMED = "_NODE_NAME_UNKNOWN_"
+"""The name of an endpoint's node, until DDS has learned it."""
 RECORDING = "/recording"
 """The bag's path, from when the recorder has found every node."""
 

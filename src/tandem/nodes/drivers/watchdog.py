@@ -27,8 +27,9 @@ BEAT = 0.05
 MOVING, STANDING, GOODBYE = b"m", b"s", b"."
 TIMEOUTS = {MOVING: 0.5, STANDING: 2.0}
 """Seconds without a byte after which the driver counts as frozen, by its last one."""
-ZEROS = 20
-"""How many are sent to a robot's own driver, which may subscribe best effort."""
+STOPPING = 2.0
+"""Seconds for which zeros are sent to a robot's own driver. It may subscribe best effort, and DDS
+may be deaf for a second after a process was killed in the middle of a message."""
 
 
 class Watchdog:
@@ -97,19 +98,26 @@ def _stop_by_link(executable: str, given: dict[str, Any]) -> Callable[[], None]:
 
 
 def _stop_by_topic(robot: str, topic: str, twist: bool, stack: ExitStack) -> Callable[[], None]:
-    from tandem.nodes.context import lone_node
+    from tandem.nodes.context import DISCOVERY, lone_node, spin_for
     from tandem.nodes.messages import to_command
-    from tandem.nodes.topics import RELIABLE
+    from tandem.nodes.topics import RELIABLE, UNNAMED
     from tandem.robots.motion import STILL
 
     node = stack.enter_context(lone_node("tandem_watchdog"))
-    # It is made now, since finding the robot's driver can take seconds.
     zeros = node.create_publisher(type(to_command(STILL, 0, robot, twist)), topic, RELIABLE)
 
+    def reaches_the_driver() -> bool:
+        names = [one.node_name for one in node.get_subscriptions_info_by_topic(topic)]
+        found = any(name not in ("guard", UNNAMED) for name in names)
+        return found and zeros.get_subscription_count() >= len(names)
+
+    # Until then, its zeros would go nowhere. If there is no driver at all, the guard says so.
+    spin_for(node, DISCOVERY, until=reaches_the_driver)
+
     def send_zeros() -> None:
-        for _ in range(ZEROS):
+        for _ in range(round(STOPPING / BEAT)):
             zeros.publish(to_command(STILL, time.time_ns(), robot, twist))
-            time.sleep(BEAT / 2)
+            time.sleep(BEAT)
 
     return send_zeros
 

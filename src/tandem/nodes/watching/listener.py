@@ -14,9 +14,9 @@ from tandem.bags.topics import VELOCITIES, Message, Topic
 from tandem.nodes.base import Inbox, TandemNode
 from tandem.nodes.executables import NODES, ONLOOKERS
 from tandem.nodes.messages import SECOND
+from tandem.nodes.topics import UNNAMED
 
 CLOCK = "/clock"
-_UNNAMED = "_NODE_NAME_UNKNOWN_"
 _COSTLY = "/overhead/annotated"
 """Drawn only for a subscriber, in the tracker's own time."""
 
@@ -101,7 +101,7 @@ class Listener:
 
     def _wanted(self, name: str, publishers: list[TopicEndpointInfo]) -> Topic | None:
         subscribers = self._node.get_subscriptions_info_by_topic(name)
-        if any(one.node_name == _UNNAMED for one in (*publishers, *subscribers)):
+        if any(one.node_name == UNNAMED for one in (*publishers, *subscribers)):
             del self._endpoint_counts[name]  # to ask again, when DDS has learned whose it is
         ours = [one for one in publishers if one.node_name in NODES]
         ours += [one for one in subscribers if one.node_name in NODES.keys() - set(ONLOOKERS)]
@@ -109,7 +109,7 @@ class Listener:
             return None
         topic = Topic(name, ours[0].topic_type, latched=True)
         # A guard takes any subscriber of its commands for the robot's own driver.
-        guarded = any(one.node_name in ("guard", _UNNAMED) for one in publishers)
+        guarded = any(one.node_name in ("guard", UNNAMED) for one in publishers)
         return topic if self._depth(topic) and not (guarded and topic.kind in VELOCITIES) else None
 
 
