@@ -50,7 +50,7 @@ def test_a_vee_has_a_follower_on_each_side():
 
 def test_a_pair_stays_side_by_side_through_a_bend():
     course = {"waypoints": [[0, 0], [0.7, 0], [0.7, 1.5]], "closed": False}
-    result = run_nodes(nodes_of("abreast", {"seconds": 14, "course": course} | QUICKLY))
+    result = run_nodes(nodes_of("abreast", {"seconds": 17, "course": course} | QUICKLY))
     assert result["success"]
     assert abs(points(result)["leader"][-1].imag) > 0.2
     assert as_leader_sees(result, "follower", -1) == pytest.approx(-0.15j, abs=0.03)

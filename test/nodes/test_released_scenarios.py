@@ -33,7 +33,8 @@ def holds(opened, stored):
         return list(opened.values())[: len(stored)] == stored
     if isinstance(stored, list):
         return len(opened) == len(stored) and all(map(holds, opened, stored))
-    return opened == stored or str(opened).endswith(f"/{stored}")  # a path, from its file's folder
+    # A path is taken from its file's folder, and a camera's number as text.
+    return opened in (stored, str(stored)) or str(opened).endswith(f"/{stored}")
 
 
 @each("*/scenarios/*.yaml")
