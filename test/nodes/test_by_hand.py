@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import termios
+import time
 
 import pytest
 from geometry_msgs.msg import TwistStamped
@@ -34,10 +35,11 @@ def robot(stack, bench):
 @pytest.fixture(autouse=True)
 def _quickly(monkeypatch):
     monkeypatch.setattr(by_hand, "LISTENING", 0.2)
+    monkeypatch.setattr(by_hand, "DISCOVERY", 0.3)
 
 
 def drive(bench, hand, name="ada"):
-    node = by_hand.HandNode(name, hand, print, lambda: None, context=bench.context)
+    node = by_hand.HandNode(name, hand, print, context=bench.context)
     bench.nodes.append(node)
     bench.executor.add_node(node)
     return node
@@ -75,17 +77,19 @@ def test_it_does_not_become_a_second_sender(stack, bench, robot):
     assert not node.topic
 
 
-def test_it_drives_a_leader_through_its_node(stack, bench, robot):
-    bench.start("leader", "ada", guide="hand")
+def test_it_drives_a_leader_through_its_node_though_that_is_found_late(bench, robot, monkeypatch):
+    monkeypatch.setattr(by_hand, "DISCOVERY", PATIENCE)
     node = drive(bench, hands.Nudge(FORWARD, 30))
+    later = time.monotonic() + 3 * by_hand.LISTENING
+    bench.until(lambda: time.monotonic() > later)
+    bench.start("leader", "ada", guide="hand")
     bench.until(lambda: robot.moving)
     assert node.topic == "/ada/teleop"
 
 
-def test_a_driver_that_might_drive_on_is_not_spoken_to_without_a_guard(stack, bench, monkeypatch):
+def test_a_driver_that_might_drive_on_is_not_spoken_to_without_a_guard(stack, bench):
     robot = stack.enter_context(RosRobot("ada"))
     bench.until(lambda: bench.probe.count_subscribers("/ada/cmd_vel"))
-    monkeypatch.setattr(by_hand, "DISCOVERY", 0)
     drive(bench, hands.Nudge(FORWARD, 1))
     with pytest.raises(TandemError, match=r"/ada/base takes /ada/cmd_vel.*--robot TYPE"):
         bench.until(lambda: False)

@@ -78,7 +78,7 @@ def drive(
             _say(hands.HELP)
 
         def make(**options: Any) -> HandNode:
-            made.append(HandNode(name, hand, _say, drivers.check, **options))
+            made.append(HandNode(name, hand, _say, drivers.check if driver else None, **options))
             return made[0]
 
         odom = getattr(driver, "odom_topic", "odom")

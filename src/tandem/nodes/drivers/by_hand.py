@@ -15,7 +15,7 @@ from nav_msgs.msg import Odometry
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from tandem.errors import TandemError
-from tandem.nodes.base import BLOCKED, OK, Inbox, TandemNode
+from tandem.nodes.base import BLOCKED, OK, TandemNode
 from tandem.nodes.commands import CommandSender
 from tandem.nodes.context import DISCOVERY
 from tandem.nodes.executables import OBEYING_NODES
@@ -43,9 +43,10 @@ OBEYING = {
 
 
 class HandNode(TandemNode[Settings]):
-    """It goes through four phases: `_find` the robot, `_send_zeros`, `_drive` and `_coast`.
+    """Its phases are `_find` the robot, `_listen` for others, `_send_zeros`, `_drive` and `_coast`.
 
-    `say` is told each change of state. `check` raises if a driver of this process has ended.
+    `say` is told each change of state. `own_driver` is given if this process has started the
+    robot's driver, and raises once that has ended.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class HandNode(TandemNode[Settings]):
         robot: str,
         hand: Hand,
         say: Callable[[str], None],
-        check: Callable[[], object],
+        own_driver: Callable[[], object] | None = None,
         **options: Any,
     ) -> None:
         super().__init__(
@@ -62,7 +63,7 @@ class HandNode(TandemNode[Settings]):
         self._robot = robot
         self._hand = hand
         self._say = say
-        self._check = check
+        self._own_driver = own_driver
         self._stop = Stop(self, self._on_stop)
         self._faults: dict[str, str] = {}
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
@@ -70,7 +71,6 @@ class HandNode(TandemNode[Settings]):
         self._sender: CommandSender | None = None
         self._odometry: Odometry | None = None
         self._start: np.ndarray | None = None
-        self._others: Inbox | None = None
         self._turned = 0.0
         self._said = ""
         self.topic = ""
@@ -97,20 +97,31 @@ class HandNode(TandemNode[Settings]):
         return time.monotonic() - self._phase_began
 
     def _tick(self) -> None:
-        self._check()
+        if self._own_driver:
+            self._own_driver()
         self._phase()
 
     def _find(self) -> None:
+        """DDS may find a run's leader node seconds after the robot's guard, so it gets its time."""
         if not (found := self._obeying()):
             if self._elapsed > DISCOVERY + LISTENING:
                 raise TandemError(self._no_subscriber_error())
             return
         topic, subscriber = found
-        twist = subscriber.topic_type == type_name(Twist)
-        if not self._others:
-            self._enter(self._find)  # the listening starts now
-            kind = Twist if twist else TwistStamped
+        if self._own_driver or topic.endswith("/teleop") or self._elapsed > DISCOVERY - LISTENING:
+            self._candidate = topic
+            self._subscriber = name_of(subscriber)
+            self._twist = subscriber.topic_type == type_name(Twist)
+            kind = Twist if self._twist else TwistStamped
             self._others = self.create_inbox(kind, topic, sensor_qos(False))
+            self._enter(self._listen)
+
+    def _listen(self) -> None:
+        topic = self._candidate
+        if (found := self._obeying()) and found[0] != topic:
+            self.destroy_subscription(self._others.subscription)
+            self._enter(self._find)
+            return
         if self._elapsed < LISTENING:
             return
         # A second sender would stop the robot, and with it a team that is under way.
@@ -122,8 +133,7 @@ class HandNode(TandemNode[Settings]):
             )
         self.destroy_subscription(self._others.subscription)
         self.topic = topic
-        self._subscriber = name_of(subscriber)
-        self._sender = CommandSender(self, topic, self._robot, twist)
+        self._sender = CommandSender(self, topic, self._robot, self._twist)
         self._enter(self._send_zeros)
 
     def _send_zeros(self) -> None:
