@@ -59,7 +59,7 @@ test: setup
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m pytest -m 'not realtime' --numprocesses 2 --dist loadfile
-	$(BIN)/python -m pytest -m realtime
+	$(BIN)/python -m pytest -m realtime --numprocesses 3
 
 # The races and timings of docs/results/speed.md. The other scripts in benchmarks/ measure the rest.
 bench: setup
