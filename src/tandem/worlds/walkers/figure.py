@@ -16,6 +16,9 @@ BODY_RADIUS = 0.16
 HIP_HEIGHT = 0.9
 NEAR_PLANE = 0.1
 SUBPIXEL_BITS = 3
+CORE_SHARE = 0.7
+RIM_SHADE = 0.75
+"""A limb is darker outside its core, so that it looks round."""
 
 Colour = tuple[float, float, float]
 _SHIRTS = [
@@ -98,14 +101,21 @@ class Figure:
         places = self.position + (ends[..., 0] + 1j * ends[..., 1]) * cmath.rect(1, self.heading)
         points = (np.dstack([places.real, places.imag, ends[..., 2]]) - eye) @ axes
         depths = points[..., 2].clip(NEAR_PLANE)
-        pixels = (np.array(image.shape[1::-1]) - 1) / 2 + focal * points[..., :2] / depths[
-            ..., None
-        ]
+        centre = complex(image.shape[1] - 1, len(image) - 1) / 2
+        pixels = centre + focal * (points[..., :2] @ [1, 1j]) / depths
+        if np.abs(pixels.real - centre.real).min() > image.shape[1]:
+            return
         radii = self.looks.scale * focal * np.array([limb.radii for limb in limbs]) / depths
+        rims = _outlines(pixels, radii)
+        cores = _outlines(pixels, CORE_SHARE * radii)
+        in_front = (points[..., 2] > NEAR_PLANE).all(axis=1)
         distances = np.abs(places - complex(*eye[:2])).mean(axis=1)
         for index in np.argsort(-distances):
-            if points[index, :, 2].min() > NEAR_PLANE:
-                _draw_limb(image, pixels[index], radii[index], limbs[index].colour)
+            if in_front[index]:
+                colour = limbs[index].colour
+                shaded = [RIM_SHADE * part for part in colour]
+                cv2.fillConvexPoly(image, rims[index], shaded, cv2.LINE_AA, SUBPIXEL_BITS)
+                cv2.fillConvexPoly(image, cores[index], colour, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def _leg(self, side: int) -> list[tuple[float, float, float]]:
         """The hip, the knee and the ankle."""
@@ -141,13 +151,10 @@ class Figure:
         return limbs
 
 
-def _draw_limb(image: np.ndarray, ends: np.ndarray, radii: np.ndarray, colour: Colour) -> None:
-    """Darker at its rim, so that it looks round."""
-    along = complex(*(ends[1] - ends[0])) or 1
-    half_turn = np.exp(1j * np.linspace(math.pi / 2, 3 * math.pi / 2, 7)) * along / abs(along)
-    for size, shade in (1.0, 0.75), (0.7, 1.0):
-        caps = (ends @ [1, 1j])[:, None] + size * (radii * (1, -1))[:, None] * half_turn
-        outline = np.column_stack([caps.real.ravel(), caps.imag.ravel()]).clip(-3000, 3000)
-        corners = (outline * 2**SUBPIXEL_BITS).astype(np.int32)
-        shaded = [shade * part for part in colour]
-        cv2.fillConvexPoly(image, corners, shaded, cv2.LINE_AA, SUBPIXEL_BITS)
+def _outlines(ends: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """For OpenCV: a polygon round each limb's two circles, whose middles are complex pixels."""
+    direction = np.angle(ends[:, 1] - ends[:, 0])[:, None, None]
+    half_turn = np.exp(1j * (direction + np.linspace(math.pi / 2, 3 * math.pi / 2, 7)))
+    caps = (ends[..., None] + (radii * (1, -1))[..., None] * half_turn).reshape(len(ends), -1)
+    corners = np.dstack([caps.real, caps.imag]).clip(-3000, 3000)
+    return (corners * 2**SUBPIXEL_BITS).astype(np.int32)

@@ -27,11 +27,18 @@ TURN_RATE = 4.0
 
 class PasserBy(Figure):
     def __init__(
-        self, looks: Looks, route: np.ndarray, start: int, rng: np.random.Generator
+        self,
+        looks: Looks,
+        route: np.ndarray,
+        start: int,
+        floor: OccupancyMap | None,
+        rng: np.random.Generator,
     ) -> None:
         """`route` is a closed loop of evenly spaced complex points, and `start` an index of it."""
         super().__init__(looks, np.array([route[start].real, route[start].imag, 0]))
         self._route = route
+        self._floor = floor
+        self._route_clearances = _clearances(floor, route)
         self._index = start
         self._rng = rng
         self._direction = int(rng.choice([-1, 1]))
@@ -42,15 +49,13 @@ class PasserBy(Figure):
         self._until_crossing = 0.0
         self._held_up = 0.0
 
-    def step(
-        self, others: Sequence[tuple[complex, float]], floor: OccupancyMap | None, seconds: float
-    ) -> None:
+    def step(self, others: Sequence[tuple[complex, float]], seconds: float) -> None:
         """`others` are the middle and the radius of each robot and each other person."""
         self._until_crossing -= seconds
         if self._until_crossing < 0:
             self._until_crossing = self._rng.uniform(*CROSSING_SECONDS)
             self._offset = self._rng.choice([-1, 1]) * self._rng.uniform(0.5, 1) * WIDEST_OFFSET
-        way = self._target(floor) - self.position
+        way = self._target() - self.position
         ahead = way / max(abs(way), 1e-6)
         wanted = self._speed * ahead
         for middle, radius in others:
@@ -58,7 +63,7 @@ class PasserBy(Figure):
             room = abs(away) - radius - PERSON.outer_radius
             wanted += self._speed * max(1 - room / PERSONAL_SPACE, 0) * away / max(abs(away), 1e-6)
         self._velocity += (wanted - self._velocity) * min(4 * seconds, 1)
-        if not self._has_room(self.position + self._velocity * seconds, others, floor):
+        if not self._has_room(self.position + self._velocity * seconds, others):
             self._velocity = 0j
         self.walk(self._velocity, seconds)
         if self._velocity:
@@ -70,20 +75,19 @@ class PasserBy(Figure):
             self._direction *= -1
             self._held_up = 0.0
 
-    def _target(self, floor: OccupancyMap | None) -> complex:
+    def _target(self) -> complex:
         route = self._route
         nearby = (self._index + np.arange(-self._lookahead, self._lookahead + 1)) % len(route)
         self._index = int(nearby[np.abs(route[nearby] - self.position).argmin()])
         coming = (self._index + self._direction * np.arange(self._lookahead + 1)) % len(route)
-        room = max(min(_clearance(floor, route[i]) for i in coming) - 1.5 * PERSON.outer_radius, 0)
+        room = max(self._route_clearances[coming].min() - 1.5 * PERSON.outer_radius, 0)
         along = route[coming[-1]] - route[coming[-1] - 1]
         left = 1j * along / max(abs(along), 1e-6)
         return complex(route[coming[-1]] + left * min(max(self._offset, -room), room))
 
-    def _has_room(
-        self, place: complex, others: Sequence[tuple[complex, float]], floor: OccupancyMap | None
-    ) -> bool:
-        if _clearance(floor, place) < min(PERSON.outer_radius, _clearance(floor, self.position)):
+    def _has_room(self, place: complex, others: Sequence[tuple[complex, float]]) -> bool:
+        there, here = _clearances(self._floor, np.array([place, self.position]))
+        if there < min(PERSON.outer_radius, here):
             return False
         return all(
             abs(place - middle)
@@ -92,8 +96,9 @@ class PasserBy(Figure):
         )
 
 
-def _clearance(floor: OccupancyMap | None, place: complex) -> float:
+def _clearances(floor: OccupancyMap | None, places: np.ndarray) -> np.ndarray:
+    """Metres from each place to the nearest wall."""
     if floor is None:
-        return math.inf
-    cell = floor.cell_of(np.array([place.real, place.imag]))
-    return float(floor.clearances[tuple(cell.clip(0, np.subtract(floor.cells.shape, 1)))])
+        return np.full(len(places), math.inf)
+    cells = floor.cell_of(np.column_stack([places.real, places.imag]))
+    return np.asarray(floor.clearances[tuple(cells.clip(0, np.subtract(floor.cells.shape, 1)).T)])

@@ -5,6 +5,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from tandem.errors import TandemError
@@ -50,7 +51,7 @@ class WalkerWorld:
         away = np.abs(route - self._leader.position)
         starts = np.flatnonzero(away >= min(CLEAR_START, away.max(initial=0) / 2))
         self._others = [
-            PasserBy(looks, route, int(starts[index * len(starts) // len(others)]), rng)
+            PasserBy(looks, route, int(starts[index * len(starts) // len(others)]), scene.map, rng)
             for index, looks in enumerate(others)
         ]
 
@@ -84,7 +85,7 @@ class WalkerWorld:
             people = [
                 (one.position, PERSON.outer_radius) for one in self.people if one is not walker
             ]
-            walker.step([*robots, *people], self.scene.map, period)
+            walker.step([*robots, *people], period)
         return [self._velocity, *measured]
 
     def contacts(self) -> Contacts:
@@ -130,9 +131,9 @@ class WalkerWorld:
         for person, way in sorted(ways.items(), key=lambda pair: -abs(pair[1])):
             hidden = walls < abs(way)
             if way.real > 0 and not hidden.all():
-                behind_walls = image[:, hidden]
+                before = image.copy()
                 person.draw(image, eye, axes, camera.focal_length)
-                image[:, hidden] = behind_walls
+                cv2.copyTo(before, np.tile(hidden.view(np.uint8), (len(image), 1)), image)
         return image
 
     def render_overhead(self) -> np.ndarray:
