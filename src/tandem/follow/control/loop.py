@@ -37,6 +37,9 @@ UNSEEN_SPEEDS = 0.6, 0.8
 
 
 class ControlLoop:
+    SEARCH_RATE = 0.6
+    """rad/s, at which it turns to look for its leader."""
+
     def __init__(
         self,
         task: Task,
@@ -230,11 +233,15 @@ class ControlLoop:
         return self._drive_trail(trail, FollowState.FOLLOWING)
 
     def _drive_trail(self, trail: TrailAdapter, state: FollowState) -> tuple[Velocity, FollowState]:
-        if not trail.plan(abs(self.goal), self._scan):
+        if not trail.plan(abs(self.goal), self._to_steer_round()):
             self._reset = True
             return STILL, FollowState.NO_ROOM
         velocity = self._act(trail, trail.as_trained())
         return velocity, FollowState.DETOUR if trail.on_detour else state
+
+    def _to_steer_round(self) -> np.ndarray | None:
+        """The points for which it leaves the trail. It brakes for all of the scan."""
+        return self._scan
 
     def _act(self, adapter: FormationAdapter | TrailAdapter, place: complex) -> Velocity:
         """The DQN's command for a leader at `place`, in the formation that it was trained for."""
@@ -276,7 +283,7 @@ class ControlLoop:
             return Decision(STILL, FollowState.BLOCKED)
         if not self._search:
             bearing_error = self._last_bearing if trail else cmath.phase(last.place / self.goal)
-            self._search = LeaderSearch(self._task, bearing_error, at_trails_end=bool(trail))
+            self._search = LeaderSearch(self._task, self.SEARCH_RATE, bearing_error, bool(trail))
         if not trail and abs(last.place) < nearest_gap(self._task):  # too near to be recognised
             return Decision(STILL, FollowState.TOO_CLOSE)
         rate = self._search.turn_rate(acting.turn * seconds, seconds)

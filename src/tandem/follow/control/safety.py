@@ -17,7 +17,6 @@ EXCESS_METRES = 0.08
 REVERSE_SCALE_SPEED = 0.1
 """Both of those grow in proportion to a top speed above this."""
 SEARCH_SECONDS = 6.0
-SEARCH_RATE = 0.6
 
 
 def nearest_gap(task: Task) -> float:
@@ -74,8 +73,8 @@ class ReverseLimit:
 class LeaderSearch:
     """Turning on the spot to look for a leader that was last seen at `bearing_error`."""
 
-    def __init__(self, task: Task, bearing_error: float, at_trails_end: bool = False) -> None:
-        self._rate = min(SEARCH_RATE / (1 + 2 * task.robot.delay), task.robot.max_turn_rate)
+    def __init__(self, task: Task, rate: float, bearing_error: float, at_trails_end: bool) -> None:
+        self._rate = min(rate / (1 + 2 * task.robot.delay), task.robot.max_turn_rate)
         self._duration = SEARCH_SECONDS
         if at_trails_end:  # It may have gone round a corner either way.
             self._pause = 0.0

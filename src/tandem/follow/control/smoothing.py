@@ -72,7 +72,9 @@ class Smoother:
     @property
     def steady_action(self) -> np.ndarray:
         """The speed and the turn rate that would keep the leader where it is."""
-        velocity = complex(self._along.velocity, self._across.velocity) * self._line_of_sight
+        # A trail does not move sideways. Taking a turn towards it for that would overshoot.
+        across = 0.0 if self._on_trail else self._across.velocity
+        velocity = complex(self._along.velocity, across) * self._line_of_sight
         turn = velocity.imag / self._goal.real
         return np.array([velocity.real + turn * self._goal.imag, turn])
 

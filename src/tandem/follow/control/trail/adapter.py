@@ -32,6 +32,10 @@ SMOOTHING_SECONDS, REJOIN_SECONDS = 0.2, 0.8
 """For a fast robot, both are at least as far as it drives in these times at its top speed."""
 SCAN_AHEAD, PLAN_AHEAD = 5.0, 8.0
 """How far along the trail it looks for obstacles, and plans round them."""
+DETOUR_LOOKAHEAD = 1.5
+"""On a detour it heads for the point so far ahead (pure pursuit), since a detour has kinks."""
+HEADING_POINTS = 12
+"""The trail's last direction is that of so many of its points."""
 LEADER_ZONE = 1.4
 """What the scan shows within so many of the leader's radii from it is the leader."""
 GAP_RANGE, HEADING_RANGE = 0.12, 0.25
@@ -44,6 +48,8 @@ WIDEST_DRIVING = math.radians(35)
 """With its heading further out than this, it turns on the spot."""
 BRAKING = 0.3
 """m/s², before a bend and before the trail's end."""
+FAST = 1.0
+"""m/s. That braking and the top turn rate grow in proportion to a top speed above this."""
 STRAIGHT = math.radians(15)
 """It reverses only while its leader is this nearly straight ahead."""
 REVERSE_WITHIN = 0.07
@@ -60,6 +66,9 @@ class TrailAdapter:
         self._radius = task.robot.outer_radius
         self._smoothing = max(SMOOTHING * self._radius, SMOOTHING_SECONDS * task.max_speed)
         self._rejoin_distance = max(REJOIN_DISTANCE * self._radius, REJOIN_SECONDS * task.max_speed)
+        haste = max(task.max_speed / FAST, 1)
+        self._top_turn_rate = haste * TOP_TURN_RATE
+        self._braking = min(haste * BRAKING, task.robot.max_acceleration or math.inf)
         self._latency = (task.delay_steps + 0.5) * task.period + task.motor_lag
         self._pose = Pose(0j, 0.0)
         self._mapper: TrailMapper | None = None
@@ -67,6 +76,7 @@ class TrailAdapter:
         """How far the leader is taken to have driven since its last good detection."""
         self._along = 0.0
         """How far along the trail the follower is."""
+        self._remaining = math.inf
         self._detour: Curve | None = None
         self._gap_error = self._heading_error = self._curvature = self._speed_limit = 0.0
         self._reverse_limit = 0.0
@@ -74,6 +84,8 @@ class TrailAdapter:
         """Metres to the left of the trail."""
         self.arrived = False
         """Whether the follower is at the trail's end."""
+        self.extension = 0.0
+        """Metres by which the trail is taken to go straight on, until the leader is seen again."""
 
     @property
     def on_detour(self) -> bool:
@@ -97,6 +109,9 @@ class TrailAdapter:
 
     def see(self, leader: Detection) -> bool:
         """Returns whether the detection was good enough to join the trail."""
+        if self.extension and self._remaining < self.extension + leader.gap / 4:
+            self.forget()  # it has left the true trail behind, and the way to the leader is clear
+        self.extension = 0.0
         if not self._mapper:
             self._mapper = TrailMapper(self._task, self._pose, leader)
             self._along = leader.gap
@@ -119,6 +134,9 @@ class TrailAdapter:
         self._along -= mapper.trail.trim(self._along - gap)
         pose = self._pose_after_delay()
         points = [*mapper.trail.points, mapper.trail.end]
+        if self.extension:
+            way = points[-1] - points[max(len(points) - HEADING_POINTS, 0)]
+            points.append(points[-1] + self.extension * way / abs(way))
         trail, on_trail = self._project(points, pose)
         remaining = trail.length - on_trail.along
         self._gap_error = remaining + trail.beyond_end(mapper.leader) + self._unseen_travel - gap
@@ -126,11 +144,13 @@ class TrailAdapter:
             self._detour = None
         elif not self._avoid(trail, on_trail, self._others(scan, mapper.leader)):
             return False
-        if mapper.tentative is not None and remaining < SHORT_TRAIL * gap and not self._detour:
+        is_short = remaining < SHORT_TRAIL * gap and not (self._detour or self.extension)
+        if mapper.tentative is not None and is_short:
             trail, on_trail = self._project([*points, mapper.tentative], pose)
             remaining = trail.length - on_trail.along
             self._gap_error = min(self._gap_error, remaining - SHORT_TRAIL * gap)
         self._along, self.offset = on_trail
+        self._remaining = remaining
         self.arrived = remaining < SMOOTHING * self._radius
         route = self._detour or trail
         self._steer(route, route.project(pose.position) if self._detour else on_trail, pose)
@@ -155,7 +175,7 @@ class TrailAdapter:
         own_turn = point_velocity.imag / abs(self._trained_goal) + forward * self._curvature
         gain = TURN_GAIN / (1 + self._task.robot.delay)
         own_turn += gain * _split(self._heading_error, HEADING_RANGE)[1]
-        own_turn = min(max(own_turn, -TOP_TURN_RATE), TOP_TURN_RATE)
+        own_turn = min(max(own_turn, -self._top_turn_rate), self._top_turn_rate)
         return self._task.robot.limit(Velocity(forward, 0.0, own_turn))
 
     def to_action(self, command: Velocity) -> tuple[float, float]:
@@ -183,7 +203,8 @@ class TrailAdapter:
     def _others(self, scan: np.ndarray, leader: complex) -> np.ndarray:
         """The scan in the odometry's frame, without the leader."""
         points = self._pose.to_odom(scan)
-        return points[np.abs(points - leader) > LEADER_ZONE * self._task.leader_robot.outer_radius]
+        zone = 0.0 if self.extension else LEADER_ZONE * self._task.leader_robot.outer_radius
+        return points[np.abs(points - leader) > zone]
 
     def _avoid(self, trail: Curve, on_trail: Projection, others: np.ndarray) -> bool:
         """Begin, renew or end a detour. False if there is no room for one."""
@@ -210,21 +231,25 @@ class TrailAdapter:
     def _steer(self, route: Curve, on_route: Projection, pose: Pose) -> None:
         robot = self._task.robot
         speed = self._history.last.forward
-        # Reversing, the turn that leads back to the trail is the other way. At rest there is none.
-        direction = min(max(speed / (0.15 * self._task.max_speed), -1), 1)
-        rejoin = -direction * math.atan(on_route.left / self._rejoin_distance)
-        wanted = float(route.heading_at(on_route.along)) + rejoin
-        self._heading_error = math.remainder(wanted - pose.heading, math.tau)
         span = self._smoothing
         soon = on_route.along + speed * self._latency
-        self._curvature = float(route.curvature_at(soon, span))
+        if self._detour:
+            aim = route.point_at(np.array(on_route.along + DETOUR_LOOKAHEAD * self._radius))
+            wanted = cmath.phase(complex(aim) - pose.position)
+            self._curvature = 0.0
+        else:
+            # Reversing, the turn that leads back to the trail is the other way. At rest it is none.
+            direction = min(max(speed / (0.15 * self._task.max_speed), -1), 1)
+            rejoin = -direction * math.atan(on_route.left / self._rejoin_distance)
+            wanted = float(route.heading_at(on_route.along)) + rejoin
+            self._curvature = float(route.curvature_at(soon, span))
+        self._heading_error = math.remainder(wanted - pose.heading, math.tau)
 
         ahead = self._radius * np.arange(0, SCAN_AHEAD, SPACING)
         bends = np.abs(route.curvature_at(soon + ahead, span))
-        in_bends = 1 / (1 / robot.max_speed + bends / min(robot.max_turn_rate, TOP_TURN_RATE))
+        in_bends = 1 / (1 / robot.max_speed + bends / min(robot.max_turn_rate, self._top_turn_rate))
         in_bends[soon + ahead >= route.length] = 0
-        braking = min(BRAKING, robot.max_acceleration or math.inf)
-        limit = float(np.sqrt(in_bends**2 + 2 * braking * ahead).min())
+        limit = float(np.sqrt(in_bends**2 + 2 * self._braking * ahead).min())
         self._speed_limit = limit * max(1 - (self._heading_error / WIDEST_DRIVING) ** 2, 0)
 
 
