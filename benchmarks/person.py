@@ -9,6 +9,7 @@ x, y, w, h, visibility). CSRT is in opencv-contrib-python-headless, and is left 
 import csv
 import functools
 import os
+import sys
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -16,12 +17,23 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import rclpy  # from wheels, this restarts the interpreter, so it comes before any work
+from nav_msgs.msg import Odometry
 
-from harness import row, run_parts, table, tandem
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+
+import person_support
+from harness import ERRORS, errors, row, run_parts, table, tandem
+from real_driving import TopicCamera
+from support import Process
 from tandem import Follower
 from tandem.follow.people.boxes import box_of, clipped, corners_of, iou
-from tandem.follow.people.finder import find_people
+from tandem.follow.people.detector import find_people
+from tandem.follow.people.gap import PersonGeometry
 from tandem.follow.people.model import load_network
+from tandem.nodes.messages import to_odometry
+from tandem.robots.motion import STILL
+from tandem.scenarios.domain import private_domain
 from tandem.vision.calibration import Calibration
 
 PEOPLE = Path(os.environ["TANDEM_TEST_DATA"], "people")
@@ -122,21 +134,12 @@ def is_on(box, target, labels):
 
 
 def footage():
-    compare({"Tandem": tandems}, list(episodes()))
-
-
-def peers():
-    """On every third episode, since CSRT is slow."""
-    compare(TRACKERS, list(episodes())[::3])
-
-
-def compare(trackers, chosen):
     """Times are the processor's, for a whole step of the follower."""
     table("Tracker", "Right", "Wrong", "Episodes wrong for 1 s", "ms a frame")
     shared_follower(), shared_network()
-    for name, tracker in trackers.items():
+    for name, tracker in TRACKERS.items():
         counts = Counter()
-        for video, target, frames in chosen:
+        for video, target, frames in episodes():
             images, labels = footage_of(video)
             started = time.process_time()
             boxes = list(tracker([images[n] for n in frames], labels[frames[0]][target].box))
@@ -160,12 +163,12 @@ def compare(trackers, chosen):
 
 
 def away():
-    """Every sixth episode: 3 s of the target, 30 s without them, and then 3 s more of them.
+    """Every third episode: 3 s of the target, 30 s without them, and then 3 s more of them.
 
     The 30 s are the frames of their own video that lack them, and then those of the others.
     """
     table("Video", "Person", "Frames on a stranger, of 300", "Known again")
-    for video, target, frames in list(episodes())[::6]:
+    for video, target, frames in list(episodes())[::3]:
         images, labels = footage_of(video)
         absent = [image for n, image in enumerate(images) if target not in labels[n]]
         size = images[0].shape[1::-1]
@@ -182,26 +185,66 @@ def away():
 
 
 def distance():
-    """From the box alone, for people who are taken to be 1.7 m tall."""
+    """From the box alone, for people who are taken to be 1.7 m tall.
+
+    The data set's own boxes show how much of the error is in people's heights.
+    """
     images, labels = footage_of("kitti17")
     height, width, _ = images[0].shape
     lens = Calibration(image_width=width, image_height=height, camera_matrix=KITTI_LENS)
     follower = Follower("person", lens)
-    errors = []
+    geometry = PersonGeometry(follower.policy.task.mounted, lens)
+    ratios = defaultdict(list)
     for _, target, frames in episodes(["kitti17"]):
         follower.reset()
         follower.select(box_of(labels[frames[0]][target].box))
         for n in frames:
             leader = follower.step(images[n], n / RATE, moving=False).leader
             if leader and is_on(corners_of(leader.box), target, labels[n]):
-                errors.append(leader.gap / labels[n][target].distance - 1)
-    table("Frames", "Mean error", "Median error", "Bias")
-    figures = np.mean(np.abs(errors)), np.median(np.abs(errors)), np.mean(errors)
-    row(len(errors), *(f"{figure:.1%}" for figure in figures))
+                box, _, true = labels[n][target]
+                ratios["Tandem's"].append(leader.gap / true)
+                ratios["The data set's"].append(abs(geometry.from_boxes(box[None])[0].place) / true)
+    table("Boxes", "Frames", "Mean error", "Median error", "Bias")
+    for name, own in ratios.items():
+        error = np.array(own) - 1
+        figures = np.mean(np.abs(error)), np.median(np.abs(error)), np.mean(error)
+        row(name, len(own), *(f"{figure:.1%}" for figure in figures))
+
+
+def topics():
+    """`mall`, zoomed and shifted as the robot moves. It has odometry and no lidar.
+
+    After 22 s, other people come between the camera and the person, who does not wait.
+    """
+    frames = person_support.footage(PEOPLE / "mall", 1, 30 * RATE)
+    table("Seconds", *ERRORS)
+    for seconds in 22, 30:
+        os.environ["ROS_DOMAIN_ID"] = str(private_domain())
+        robots = "robots=[{name: carer}, {name: follower, lidar: false}]"
+        words = "--backend", "external", "--policy", "person", "--robot", "companion"
+        with Process("tandem", "run", "follow", *words, "--set", "simulated=true", "--set", robots):
+            row(seconds, *errors(follow_over_topics(frames[: seconds * RATE])))
+
+
+def follow_over_topics(frames):
+    rclpy.init()
+    node = rclpy.create_node("camera")
+    odometry = node.create_publisher(Odometry, "/follower/odom", 5)
+    camera = TopicCamera(node, lambda: rclpy.spin_once(node, timeout_sec=0.01), person_support.TASK)
+
+    def answer(image, pose):
+        odometry.publish(to_odometry(camera.stamp + 10**9 // RATE, "follower", pose, STILL))
+        return camera.answer(image)
+
+    score = person_support.follow_footage(frames, answer)
+    rclpy.shutdown()
+    return score
 
 
 def simulation():
-    result = tandem("run", "person", "--private", "--set", "seconds=600", "--set", "report=false")
+    """Ten minutes among five others, through every node. SEED=n in the environment picks one."""
+    words = "--set", "seconds=600", "--set", f"seed={os.environ.get('SEED', 11)}"
+    result = tandem("run", "person", "--private", "--set", "report=false", *words)
     steps = np.diff(result["paths"]["leader"], axis=0)
     speed = np.hypot(*steps.T).sum() / result["seconds"]
     table("Seconds", "Leader's mean m/s", "Wrong person (s)", "Contacts", "Lost", "Wall seconds")
@@ -209,5 +252,20 @@ def simulation():
     row(result["seconds"], speed, *(result[key] for key in keys))
 
 
+def beside():
+    """For 30 s, 1.5 m to the right of a person who walks a wide bend on an open floor."""
+    table("Their m/s", *ERRORS)
+    for speed in 0.7, 1.0:
+        given = {
+            "robots": "[{name: carer}, {name: follower, angle_deg: 90, gap: 1.5}]",
+            "course": "{waypoints: [[0, 0], [12, 0], [12, 10], [0, 10]], corner_radius: 3}",
+            "course.pace.speed": speed,
+            "seconds": 30,
+            "report": "false",
+        }
+        words = [f"--set={key}={value}" for key, value in given.items()]
+        row(speed, *errors(tandem("run", "follow", "--private", "--policy", "person", *words)))
+
+
 if __name__ == "__main__":
-    run_parts(footage, peers, away, distance, simulation)
+    run_parts(footage, away, distance, topics, simulation, beside)

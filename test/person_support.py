@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from tandem.follow.people.gap import PersonGeometry
 from tandem.follow.people.task import person_task
+from tandem.robots.motion import advance, relative
 from tandem.robots.robot_file import shipped
 from tandem.vision.calibration import Calibration
 from tandem.worlds.walkers.figure import Figure, Looks
@@ -115,3 +116,24 @@ def moved_to(image, box, place):
     zoom = (bottom - top) / height
     warp = [[zoom, 0, (left + right) / 2 - zoom * (x + width / 2)], [0, zoom, top - zoom * y]]
     return cv2.warpAffine(image, np.array(warp), LENS.size, borderMode=cv2.BORDER_REPLICATE)
+
+
+def follow_footage(frames, answer):
+    """The score behind a person who stands to be chosen, and then walks off in a bend at 1 m/s.
+
+    `frames` are of `footage`. `answer(image, pose)` gives the speed and the turn rate.
+    """
+    pose = np.zeros(3)
+    velocity = np.zeros(3)
+    person = np.array([TASK.formation.gap, 0, 0])
+    speed = turn = 0.0
+    errors = []
+    for step, (image, box) in enumerate(frames):
+        if step > 25:
+            pace = np.array([min((step - 25) / 15, 1.0), 0, 0.1])
+            person, _ = advance(person, pace, pace, TASK.period, 1)
+        wanted = np.array([speed, 0, turn])
+        pose, velocity = advance(pose, velocity, wanted, TASK.period, TASK.motor_lag)
+        speed, turn = answer(moved_to(image, box, complex(*relative(pose, person)[:2])), pose)
+        errors.append(TASK.formation.errors(person, pose))
+    return TASK.formation.score(np.array(errors))

@@ -27,6 +27,8 @@ class TopicCamera:
     def __init__(self, node, spin, task=TASK):
         self._spin, self._answers, self._lens = spin, {}, Calibration.of(task.camera)
         self._stamps = itertools.count(10**11, round(task.period * 1e9))
+        self.stamp = 0
+        """Of the last frame that was answered."""
         self._clock = node.create_publisher(Clock, "/clock", 5)
         self._infos = node.create_publisher(CameraInfo, "/follower/camera/camera_info", 5)
         self._images = node.create_publisher(Image, "/follower/camera/image_raw", 5)
@@ -54,7 +56,8 @@ class TopicCamera:
             next(self._stamps)
 
     def _on_command(self, command):
-        self._answers[stamp_of(command.header)] = command.twist.linear.x, command.twist.angular.z
+        self.stamp = stamp_of(command.header)
+        self._answers[self.stamp] = command.twist.linear.x, command.twist.angular.z
 
 
 class RealCamera(TopicCamera):

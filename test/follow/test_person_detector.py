@@ -17,8 +17,7 @@ from tandem.errors import TandemError
 from tandem.follow.networks.graph import session_for
 from tandem.follow.people import model
 from tandem.follow.people.boxes import corners_of, iou
-from tandem.follow.people.detector import PersonDetector
-from tandem.follow.people.finder import find_people
+from tandem.follow.people.detector import PersonDetector, find_people
 from tandem.follow.people.networks import Yolo, _for_any_size
 from tandem.follow.perception.detector import Box
 

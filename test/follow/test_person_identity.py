@@ -7,32 +7,52 @@ import pytest
 from person_support import BLUE, GEOMETRY, GREEN, LENS, RED, TASK, Stage
 from tandem.errors import TandemError
 from tandem.follow.control.dqn import Dqn
+from tandem.follow.control.sensors import Pose
 from tandem.follow.control.states import FollowState
 from tandem.follow.people.boxes import box_of
 from tandem.follow.people.detector import PersonDetector
-from tandem.follow.people.loop import PersonLoop
+from tandem.follow.people.loop import EXTENSION_STEP, LEAST_EXTENSION, PersonLoop
 from tandem.follow.people.policy import CONTROLLER
 from tandem.follow.perception.detector import Box
 from tandem.follow.policy import Policy
+from tandem.robots.motion import advance
 
 
 class Watcher:
-    """A follower that stands still, and sees one frame every 0.1 s."""
+    """A follower that sees one frame every 0.1 s."""
 
-    def __init__(self, grey=False):
+    def __init__(self, grey=False, keep="place"):
         self._stage = Stage()
         self._grey = grey
         self._stamp = 0
         dqn = Dqn(TASK, Policy.load(CONTROLLER).weights)
-        self.loop = PersonLoop(TASK, PersonDetector(self._stage, TASK.mounted), dqn, "place")
+        self.loop = PersonLoop(TASK, PersonDetector(self._stage, TASK.mounted), dqn, keep)
 
-    def see(self, *people, frames=1, seconds=0.1):
+    def see(self, *people, frames=1, seconds=0.1, held=True):
         for _ in range(frames):
             self._stamp += round(seconds * 1e9)
             image = self._stage.show(*people)
             image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self._grey else image
-            decision = self.loop.step([image], self._stamp, held=True)
+            decision = self.loop.step([image], self._stamp, held)
         return decision
+
+    def drive(self, people, pose, steps):
+        """Among `people` who stand in a round hall. Returns its pose and state after each step."""
+        self.loop.camera_watch.fault = lambda *_: None  # the room in the image never moves
+        hall = 9 * np.exp(1j * np.linspace(0, 2 * np.pi, 120))
+        log = []
+        for _ in range(steps):
+            self.loop.sensors.add_odometry(*pose, self._stamp / 1e9 + 0.1)
+            self.loop.sensors.add_scan(np.column_stack([hall.real, hall.imag]), self._stamp / 1e9)
+            own = Pose(complex(*pose[:2]), pose[2])
+            seen = [(looks, complex(own.to_robot(place))) for looks, place in people]
+            decision = self.see(
+                *(one for one in seen if one[1].real > abs(one[1].imag)), held=False
+            )
+            velocity = np.array(decision.velocity)
+            pose, _ = advance(pose, velocity, velocity, 0.1, TASK.motor_lag)
+            log.append((pose, decision.state))
+        return log
 
     def select(self, place):
         self.loop.select(box_of(GEOMETRY.box_at(place)))
@@ -47,7 +67,7 @@ def test_it_takes_whoever_stands_in_front_for_two_seconds():
     watcher = Watcher()
     scene = (RED, 2.5 + 0j), (BLUE, 2 + 1.3j)
     assert watcher.see(*scene, frames=19).state is FollowState.CHOOSING
-    decision = watcher.see(*scene, frames=4)
+    decision = watcher.see(*scene, frames=7)
     assert is_at(decision, 2.5)
     assert len(decision.strangers) == 1
 
@@ -100,6 +120,43 @@ def test_in_grey_it_takes_nobody_after_an_absence():
     assert is_at(watcher.see((RED, 2.5 + 0j), frames=3), 2.5)
     watcher.see(frames=25)
     assert not watcher.see((RED, 2.5 + 0j), frames=10).leader
+
+
+def test_it_does_not_take_someone_far_behind_for_its_own_who_was_near_a_moment_ago():
+    watcher = Watcher().select(2.5)
+    assert is_at(watcher.see((RED, 2.5 + 0j), frames=5), 2.5)
+    assert not watcher.see((RED, 6 + 1.5j), frames=10).leader
+
+
+def test_a_loosely_drawn_box_chooses_the_person_in_it():
+    watcher = Watcher()
+    x, y, width, height = box_of(GEOMETRY.box_at(3 + 0j))
+    watcher.loop.select(Box(x - width / 2, y - 20, 2 * width, height + 40))
+    assert is_at(watcher.see((RED, 3 + 0j), (BLUE, 3 + 1.5j)), 3)
+
+
+def test_it_looks_round_where_its_person_vanished_and_again_a_step_further():
+    watcher = Watcher(keep="trail").select(2.4)
+    pose, _ = watcher.drive([(RED, 2.4 + 0j)], np.zeros(3), 5)[-1]
+    log = watcher.drive([], pose, 170)
+    searches = [pose[0] for pose, state in log if state is FollowState.SEARCHING]
+    assert searches[0] == pytest.approx(2.4 + LEAST_EXTENSION, abs=0.25)
+    assert searches[-1] == pytest.approx(searches[0] + EXTENSION_STEP, abs=0.25)
+
+
+def test_it_stands_while_someone_unknown_is_where_its_person_was():
+    watcher = Watcher(keep="trail").select(2.4)
+    pose, _ = watcher.drive([(RED, 2.4 + 0j)], np.zeros(3), 5)[-1]
+    pose, state = watcher.drive([(BLUE, 2.4 + 0j)], pose, 40)[-1]
+    assert state is FollowState.UNSURE
+    assert abs(pose[0]) < 0.1
+
+
+def test_it_drives_on_through_one_missed_frame_and_stops_within_half_a_second():
+    watcher = Watcher().select(4)
+    speed = watcher.see((RED, 4 + 0j), frames=4, held=False).speed
+    assert watcher.see(held=False).speed == speed > 0
+    assert watcher.see(frames=4, held=False).speed == 0
 
 
 def test_a_box_outside_the_image_is_refused():

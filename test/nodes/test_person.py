@@ -8,13 +8,12 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Bool
 
-from person_support import RED, TASK, detector_of, footage, moved_to, people, picture_of
+from person_support import RED, TASK, detector_of, follow_footage, footage, people, picture_of
 from real_driving import TopicCamera
 from scenario_support import nodes_of, run_nodes
 from tandem.errors import TandemError
-from tandem.nodes.messages import stamp_of, to_header
+from tandem.nodes.messages import to_header
 from tandem.nodes.topics import LATCHED, RELIABLE
-from tandem.robots.motion import advance, relative
 
 __all__ = ["people"]
 
@@ -60,18 +59,9 @@ def test_a_scenario_that_cannot_work_is_refused(own, changes, message):
         real_run(own, **changes)
 
 
-class StampedCamera(TopicCamera):
-    stamp = 0
-    """Of the last frame that was answered."""
-
-    def _on_command(self, command):
-        super()._on_command(command)
-        self.stamp = stamp_of(command.header)
-
-
 def start_follower(bench, **parameters):
     bench.start("follow_policy", "follower", policy="person", use_sim_time=True, **parameters)
-    return StampedCamera(bench.probe, bench.spin, TASK)
+    return TopicCamera(bench.probe, bench.spin, TASK)
 
 
 def test_a_stop_ends_the_choice_and_a_box_on_the_topic_makes_one(bench, own):
@@ -112,19 +102,7 @@ def test_a_stop_ends_the_choice_and_a_box_on_the_topic_makes_one(bench, own):
 
 def test_it_follows_a_real_person_in_real_frames_over_topics(bench, people):
     camera = start_follower(bench)
-    pose, velocity = np.zeros(3), np.zeros(3)
-    person = np.array([TASK.formation.gap, 0, 0])
-    command = (0.0, 0.0)
-    errors = []
-    for step, (image, box) in enumerate(footage(people / "mall", 1, 100)):
-        if step > 25:  # they stand to be chosen, and then walk off in a bend
-            pace = np.array([min((step - 25) / 15, 1.0), 0, 0.1])
-            person, _ = advance(person, pace, pace, TASK.period, 1)
-        wanted = np.array([command[0], 0, command[1]])
-        pose, velocity = advance(pose, velocity, wanted, TASK.period, TASK.motor_lag)
-        command = camera.answer(moved_to(image, box, complex(*relative(pose, person)[:2])))
-        errors.append(TASK.formation.errors(person, pose))
-    score = TASK.formation.score(np.array(errors))
+    score = follow_footage(footage(people / "mall", 1, 100), lambda image, _: camera.answer(image))
     assert score["lost"] == 0
     assert score["gap_error_mm"] < 300
     assert score["bearing_error_deg"] < 4

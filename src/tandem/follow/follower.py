@@ -138,7 +138,7 @@ class Follower:
         loop = self._new_loop()
         frame = self.framer(image)
         if isinstance(loop, PersonLoop):
-            loop.choose_at_once()
+            loop.choose_at_once = True
             self._prepare(loop, frame)
         return loop.step([frame] * STACK, 0)
 

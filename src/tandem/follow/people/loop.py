@@ -14,15 +14,18 @@ from tandem.follow.control.learned import DetectorAndDqn
 from tandem.follow.control.loop import ControlLoop
 from tandem.follow.control.states import Decision, FollowState
 from tandem.follow.control.tracking import JUST_SEEN, LeaderTracker, Track
-from tandem.follow.people.boxes import areas, box_of, clipped, corners_of, intersections
-from tandem.follow.people.choosing import Chooser, most_in_front
+from tandem.follow.control.trail.adapter import TrailAdapter
+from tandem.follow.people.boxes import box_of, clipped, corners_of
 from tandem.follow.people.detector import PersonDetector, as_rgb
-from tandem.follow.people.gap import LONGEST_STRIDE, Estimate
-from tandem.follow.people.identity import Identifier
-from tandem.follow.people.legs import bodies_above
+from tandem.follow.people.gap import Estimate
+from tandem.follow.people.identity.choosing import Chooser, most_in_front
+from tandem.follow.people.identity.identifier import Identifier
+from tandem.follow.people.legs import PassersBy
+from tandem.follow.people.ranging import RangeFinder
 from tandem.follow.perception.detector import Box, Detection
 from tandem.follow.task.definition import Keep, Task
 from tandem.robots.motion import STILL, Velocity
+from tandem.safety.obstacles import REACTION
 from tandem.vision.calibration import Calibration
 
 WATCHED_WIDTH = 160
@@ -31,31 +34,49 @@ LEAST_SELECTION = 4
 """Pixels."""
 DEPTH_TIMEOUT = 0.25
 """Seconds between the stamps of an image and of a depth image that is used with it."""
-HEIGHT_LEARNING_RATE = 0.05
 SPEEDING_SHARE = 0.7
 """Of the robot's acceleration, that it uses to speed up."""
 PERSONAL_SPACE = 1.2
 """Metres, centre to centre."""
-RIM_CLEARANCE = 0.01
-LOOKING_SECONDS = 45.0
+SAME_PLACE = 0.5
+"""Metres, besides the error of a box's distance."""
+UNSURE_SECONDS = 4.0
+"""What it has not recognised after so long is someone else, or a poster that looks like a person."""
+GOING_ON_SECONDS = 2.0
+"""Someone who stood, and has not been seen for so long, has probably walked on."""
+LEAST_EXTENSION, EXTENSION_STEP, MOST_EXTENSION = 0.3, 0.7, 2.4
+"""Metres past the place where they were last seen. It goes a step further each time that it has
+looked round in vain, since a passer-by may have hidden them just before a door or a corner."""
+HELD_UP_SECONDS, CREEP = 8.0, 0.1
+"""If it is slower than that for so long without them in view, it looks round from where it is."""
+LOOKING_SECONDS = 60.0
 """After so long without them it only stands, though it still knows them if they come."""
 SIDE = 0.7
 """Someone last seen beyond this share of the way to the image's side has left by it."""
 
 
 class PeopleInView(LeaderTracker):
-    """Stands in for the tracker of robots, which all look alike and are told apart by place."""
+    """Where everyone is. Unlike robots, people are told apart by their looks and not by place."""
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._passing_room = task.robot.outer_radius + task.leader_robot.outer_radius
+        self._gap = task.formation.gap
+        self._unknown: Sequence[Estimate] = ()
         self._scanning = False
 
-    def see(self, leader: Detection | None, strangers: Sequence[complex], scanning: bool) -> None:
-        self._scanning = scanning
+    def see(
+        self,
+        leader: Detection | None,
+        strangers: Sequence[Estimate],
+        unknown: Sequence[Estimate],
+        scanning: bool,
+    ) -> None:
         if leader:
             self.leader = Track(leader.place)
-        self._strangers = [Track(place) for place in strangers]
+        self._strangers = [Track(one.place) for one in strangers]
+        self._unknown = unknown
+        self._scanning = scanning
 
     def predict(self, own: Velocity, seconds: float, elapsed: float) -> None:
         """A person's last place is kept for longer than a robot's."""
@@ -66,19 +87,29 @@ class PeopleInView(LeaderTracker):
 
     @property
     def obstructed(self) -> bool:
-        """While a scan guards it, someone further off who does not hide the leader is no cause."""
+        """While the leader is in view, only a stranger who is near the robot obstructs it."""
         if not (leader := self.leader):
             return False
-        furthest = PERSONAL_SPACE if self._scanning and leader.unseen < JUST_SEEN else math.inf
+        near = PERSONAL_SPACE if self._scanning else self._gap
+        furthest = near if leader.unseen < JUST_SEEN else math.inf
         return any(
             abs(one.place) < furthest
             and self._is_before(one.place, leader.place, self._passing_room)
             for one in self._strangers
         )
 
+    @property
+    def unsure(self) -> bool:
+        """Whether someone is where the leader was last seen, who may or may not be them."""
+        if not (leader := self.leader) or leader.unseen < JUST_SEEN:
+            return False
+        return any(abs(one.place - leader.place) < SAME_PLACE + one.std for one in self._unknown)
+
 
 class PersonLoop(ControlLoop):
     """Its frames are the camera's own images, of the lens that `calibrate` was given."""
+
+    SEARCH_RATE = 1.0
 
     def __init__(self, task: Task, detector: PersonDetector, dqn: Dqn, keep: Keep) -> None:
         self._people = PeopleInView(task)
@@ -86,22 +117,22 @@ class PersonLoop(ControlLoop):
         super().__init__(task, learned, task.practice.formation.goal, keep, self._people)
         self.choosing = True
         """Whether it may take whoever stands in front of it, while nobody is chosen."""
+        self.choose_at_once = False
+        """For an image that stands alone, in which nobody can be seen to stand for two seconds."""
         self._detector = detector
         self._identifier = Identifier()
         self._chooser = Chooser()
+        self._range_finder = RangeFinder()
+        self._passers_by = PassersBy(task.robot.outer_radius, task.period)
         self._image = np.zeros((0, 0, 3), np.uint8)
         self._seconds = self._looked_at = -math.inf
-        self._depth: tuple[np.ndarray, float] | None = None
-        self._height_factor = 1.0
-        """The chosen person's height over the usual one, as far as ranges have shown it."""
+        self._depth: np.ndarray | None = None
+        self._depth_seconds = -math.inf
         self._strangers: tuple[Box, ...] = ()
-        self._place_taken = False
-        """Whether someone is where the chosen person is expected, who may or may not be them."""
-        self._at_once = False
-
-    @property
-    def has_chosen(self) -> bool:
-        return self._identifier.has_chosen
+        self._standing_obstacles: np.ndarray | None = None
+        self._braking_seconds = 0.0
+        self._unsure_seconds = 0.0
+        self._held_up_seconds = 0.0
 
     def calibrate(self, lens: Calibration) -> None:
         self._detector.calibrate(lens)
@@ -118,16 +149,12 @@ class PersonLoop(ControlLoop):
         self.forget()
         self._identifier.select(inside)
 
-    def choose_at_once(self) -> None:
-        """In an image that stands alone, nobody can be seen to stand for two seconds."""
-        self._at_once = True
-
     def forget(self) -> None:
         """Follow nobody, and forget how everyone looked."""
         self._identifier.forget()
         self._chooser = Chooser()
+        self._range_finder = RangeFinder()
         self._people.leader = None
-        self._height_factor = 1.0
         self._may_go_on = False
         self._reset = True
 
@@ -135,7 +162,8 @@ class PersonLoop(ControlLoop):
         """Metres along the lens's axis, aligned with the colour image. 0 or NaN is no reading."""
         if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind == "f"):
             raise TandemError("the depth image is no (H, W) array of floats; give it in metres")
-        self._depth = depth, seconds
+        self._depth = depth
+        self._depth_seconds = seconds
 
     def step(self, frames: Sequence[np.ndarray], stamp: int, held: bool = False) -> Decision:
         self._image = image = as_rgb(frames[-1])
@@ -158,35 +186,19 @@ class PersonLoop(ControlLoop):
             chosen = self._choose(seen, min(elapsed, self._task.frame_timeout))
         leader = None
         if chosen is not None:
-            # The track's filter steadies the top and the bottom, on which the distance depends.
-            steady = clipped(identifier.in_view[chosen].expected_box, self._image.shape)
-            place, std, _ = self._measure(np.where([0, 1, 0, 1], steady, boxes[chosen]))
+            place, std, _ = self._locate(boxes[chosen], identifier.in_view[chosen].expected_box)
+            self._held_up_seconds = self._unsure_seconds = 0.0
             leader = Detection(place, float(scores[chosen]), std, box=box_of(boxes[chosen]))
-        expected = identifier.expected
-        self._place_taken = expected is not None and bool(
-            (intersections(expected[None], boxes) > areas(expected) / 3).any()
-        )
         self._strangers = tuple(box_of(boxes[index]) for index in strangers)
-        self._people.see(leader, [seen[index].place for index in strangers], self._scan is not None)
-        self._add_bodies_to_scan()
+        unknown = [seen[index] for index in identifier.in_view if index not in strangers]
+        self._people.see(leader, [seen[i] for i in strangers], unknown, self._scan is not None)
+        self._allow_for_bodies()
         return leader
-
-    def _add_bodies_to_scan(self) -> None:
-        """So that detours and braking allow for more of a passer-by than their shins."""
-        if self._scan is None:
-            return
-        bodies = bodies_above(self._scan)
-        if leader := self._people.leader:
-            bodies = bodies[np.abs(bodies.mean(axis=1) - leader.place) > LONGEST_STRIDE]
-        points = bodies.ravel()
-        # The guard takes points within the robot for its own parts, so those move out to its rim.
-        rim = self._task.robot.outer_radius + RIM_CLEARANCE
-        self._scan = np.append(self._scan, points * np.maximum(rim / np.abs(points), 1))
 
     def _choose(self, seen: Sequence[Estimate], seconds: float) -> int | None:
         indices = {track: index for index, track in self._identifier.in_view.items()}
         places = {track: seen[index].place for track, index in indices.items()}
-        if self._at_once:
+        if self.choose_at_once:
             track = most_in_front(places, self.goal)
         else:
             track = self._chooser.update(places, self.goal, seconds)
@@ -195,21 +207,33 @@ class PersonLoop(ControlLoop):
         self._identifier.choose(track)
         return indices[track]
 
-    def _measure(self, box: np.ndarray) -> Estimate:
-        """By a range if there is one. That also shows their height, for when there is none."""
-        geometry = self._detector.geometry
-        seen = geometry.from_boxes(box[None])[0]
-        expected = geometry.scaled(seen, self._height_factor) if seen.whole else seen
-        ranged = None
-        if self._depth and abs(self._depth[1] - self._seconds) < DEPTH_TIMEOUT:
-            ranged = geometry.from_depth(box, expected, self._depth[0])
-        if not ranged and self._scan is not None:
-            ranged = geometry.from_scan(box, expected, self._scan)
-        if ranged and seen.whole:
-            factor = geometry.distance(ranged) / geometry.distance(seen)
-            self._height_factor += HEIGHT_LEARNING_RATE * (factor - self._height_factor)
-            self._height_factor = min(max(self._height_factor, 0.6), 1.25)
-        return ranged or expected
+    def _locate(self, detected: np.ndarray, filtered: np.ndarray) -> Estimate:
+        """The filtered box has the steadier top and bottom, on which the distance depends."""
+        box = np.where([0, 1, 0, 1], clipped(filtered, self._image.shape), detected)
+        last = self._people.leader
+        depth = self._depth if abs(self._depth_seconds - self._seconds) < DEPTH_TIMEOUT else None
+        return self._range_finder.locate(
+            self._detector.geometry, box, last and last.place, depth, self._scan, self._seconds
+        )
+
+    def _allow_for_bodies(self) -> None:
+        """Braking and detours must allow for more of a passer-by than their shins."""
+        self._standing_obstacles = None
+        if self._scan is None:
+            return
+        robot = self._task.robot
+        # The guard's commands drop at once, but the robot rolls on.
+        needed = self._history.last.forward / (robot.max_acceleration or math.inf)
+        self._braking_seconds = max(needed, self._braking_seconds - self._task.period, 0.0)
+        self._scan, self._standing_obstacles = self._passers_by.update(
+            self._scan,
+            self.sensors.pose_at(self._seconds),
+            self._people.expected,
+            self._braking_seconds + REACTION,
+        )
+
+    def _to_steer_round(self) -> np.ndarray | None:
+        return self._standing_obstacles
 
     def _guarded(self, decision: Decision) -> Decision:
         """Two wheels share one limit of acceleration. At walking pace, a wish for more speed than
@@ -226,18 +250,41 @@ class PersonLoop(ControlLoop):
 
     def _without_leader(self, acting: Velocity, seconds: float) -> Decision:
         """It looks round only for someone who left by a side of the image, or round a corner."""
-        if not self.has_chosen:
+        if not self._identifier.has_chosen:
             return Decision(STILL, FollowState.CHOOSING if self.choosing else FollowState.NO_CHOICE)
-        last = self._people.leader
-        blocked = self._people.obstructed
-        if last and (blocked or (self._place_taken and last.unseen > JUST_SEEN)):
+        people = self._people
+        if self._trail and self._scan is not None and people.leader and not people.obstructed:
+            self._may_go_on |= people.leader.unseen > GOING_ON_SECONDS
+        blocked = people.obstructed and not self._may_go_on
+        self._unsure_seconds += seconds * people.unsure
+        gives_up = self._may_go_on and self._unsure_seconds > UNSURE_SECONDS
+        if blocked or (people.unsure and not gives_up):
             self._reset = True
             return Decision(STILL, FollowState.BLOCKED if blocked else FollowState.UNSURE)
+        if self._trail and self._may_go_on and people.leader:
+            return self._go_on(self._trail, people.leader.unseen, acting, seconds)
+        if people.expected is not None and any(self._history.last):
+            # A detector misses a frame now and then, and a stop from walking pace costs seconds.
+            return Decision(self._history.last, FollowState.FOLLOWING)
         decision = super()._without_leader(acting, seconds)
-        if decision.state is FollowState.WAITING and self._may_go_on:
-            self._search = None  # look round again, since passers-by may have hidden them
         half_view = math.radians(self._task.camera.fov_deg / 2)
         by_side = abs(self._last_bearing - self._task.camera_yaw) > SIDE * half_view
-        if decision.state is FollowState.SEARCHING and not (by_side or self._may_go_on):
+        if decision.state is FollowState.SEARCHING and not by_side:
             return Decision(STILL, FollowState.WAITING)
+        return decision
+
+    def _go_on(
+        self, trail: TrailAdapter, unseen: float, acting: Velocity, seconds: float
+    ) -> Decision:
+        """To the trail's end, where it looks round, and then by steps a little further."""
+        if unseen > JUST_SEEN:
+            trail.extension = max(trail.extension, LEAST_EXTENSION)
+        self._held_up_seconds = 0.0 if acting.forward > CREEP else self._held_up_seconds + seconds
+        trail.arrived |= self._held_up_seconds > HELD_UP_SECONDS
+        decision = super()._without_leader(acting, seconds)
+        if decision.state is FollowState.WAITING:
+            trail.extension = min(trail.extension + EXTENSION_STEP, MOST_EXTENSION)
+            trail.arrived = False
+            self._search = None
+            self._held_up_seconds = 0.0
         return decision

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Mapping
 
-from tandem.follow.people.tracks import Track
+from tandem.follow.people.identity.tracks import Track
 
 STANDING_SECONDS = 2.0
 WIDEST_BEARING = math.radians(22)

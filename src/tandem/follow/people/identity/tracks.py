@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from tandem.follow.people import appearance
+from tandem.follow.people.identity import appearance
 
 # The state is a box's middle across, its top, and its height. Noise is in the person's heights.
 DETECTION_STD = np.array([0.05, 0.05, 0.08])
@@ -19,6 +19,8 @@ NEWCOMER_DENSITY = 0.1
 """Of detections that continue no track, for each unit of the state."""
 LOOK_SECONDS = 0.35
 """The time over which a track's appearance is averaged."""
+TRACK_SECONDS = 2.0
+"""How long a track outlasts its last detection."""
 LEAST_HEIGHT = 8.0
 FLOW_WIDTH = 128
 LEAST_CORRELATION = 0.15
@@ -36,6 +38,10 @@ class Track:
         self.seen = 0.0
         self.unseen = 0.0
         """Seconds in view in all, and since it last was."""
+        self.apart_seconds = 0.0
+        """For which it has now been seen beside the chosen person."""
+        self.evidence = 0.0
+        """That it is the chosen person, who has come back."""
         self.state = _state_of(box)
         self._velocity = np.zeros(3)
         self.variance = (DETECTION_STD * self._height) ** 2

@@ -1,0 +1,1 @@
+"""Who is who: choosing a person, and telling them from everyone else."""
