@@ -41,7 +41,7 @@ PERSONAL_SPACE = 1.2
 SAME_PLACE = 0.5
 """Metres, besides the error of a box's distance."""
 UNSURE_SECONDS = 4.0
-"""What it has not recognised after so long is someone else, or a poster that looks like a person."""
+"""What it has not recognised after so long is someone else, or a poster of a person."""
 GOING_ON_SECONDS = 2.0
 """Someone who stood, and has not been seen for so long, has probably walked on."""
 LEAST_EXTENSION, EXTENSION_STEP, MOST_EXTENSION = 0.3, 0.7, 2.4
