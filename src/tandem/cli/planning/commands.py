@@ -110,7 +110,7 @@ def solve(
         evaluation = evaluate(task, solution, episodes=episodes, seed=seed, seconds=scoring)
     if steps is None and isinstance(task, TaskProblem):
         details["unvisited"] = [cell.name for cell in task.unvisited(solution.policy.arrays(task))]
-    show_value(task, evaluation, details, as_json, solution)
+    show_value(task, evaluation, details, as_json, solution, bool(pictures))
     if pictures:
         draw(pictures, task, solution, evaluation, seed)
 
@@ -153,7 +153,7 @@ def score(
         evaluation = evaluate(
             task, policy, steps, discount, episodes, seed, seconds=seconds, transfer=transfer
         )
-    show_value(task, evaluation, {"policy": policy}, as_json, None)
+    show_value(task, evaluation, {"policy": policy}, as_json, None, bool(pictures))
     if pictures:
         draw(pictures, task, read_policy(policy), evaluation, seed)
 

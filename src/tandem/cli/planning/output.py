@@ -45,7 +45,12 @@ def progress_bar(solver: str, seconds: float | None) -> Iterator[Report]:
 
 
 def show_value(
-    problem: Problem, found: Evaluation, details: dict, as_json: bool, solution: Solution | None
+    problem: Problem,
+    found: Evaluation,
+    details: dict,
+    as_json: bool,
+    solution: Solution | None,
+    drawn: bool,
 ) -> None:
     sample = found.sample
     low, high = sample.interval
@@ -69,7 +74,7 @@ def show_value(
             f"left out     {', '.join(unvisited)}: no plan was found in which going there pays. "
             "More robots, or a --discount nearer to 1, may change that"
         )
-    lines.append(verdict := _verdict(found, found.baselines.best, solution))
+    lines.append(verdict := _verdict(found, found.baselines.best, solution, drawn))
     result = {
         "value": found.value,
         "exact": found.exact is not None,
@@ -95,13 +100,13 @@ def _gap(found: Evaluation) -> str:
     return f"a gap of {found.gap:.6f}, or {percent:.3g}% of the value"
 
 
-def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None) -> str:
+def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None, drawn: bool) -> str:
     """How good the policy is, and what to do next."""
     lead = found.lead_over(rival)
-    look = "Add --pictures DIR to see it."
+    look = "" if drawn else " Add --pictures DIR to see it."
     if found.optimal:
         also = "" if lead > 0 else f", though {rival.description} earns as much"
-        return f"No policy is better than this one{also}. {look}"
+        return f"No policy is better than this one{also}.{look}"
     longer = "Try `tandem plan solve`"
     if solution:
         longer = f"Try --seconds {max(60, 60 * math.ceil(solution.seconds / 12))}"
@@ -110,7 +115,7 @@ def _verdict(found: Evaluation, rival: Baseline, solution: Solution | None) -> s
         if found.gap is None:
             return f"{beats}. Whether a better one exists is not known. {longer} to look for one."
         if found.gap <= NEAR_OPTIMAL * abs(found.value):
-            return f"{beats}, and is within {NEAR_OPTIMAL:.0%} of the best possible. {look}"
+            return f"{beats}, and is within {NEAR_OPTIMAL:.0%} of the best possible.{look}"
         return f"{beats}. The best possible earns at most {found.gap:.4g} more. {longer}."
     subject = "The solver found nothing" if solution else "This policy is no"
     worse = f", which earns {-lead:.4g} more" if lead < 0 else ""
