@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from tandem.follow.networks import mobilenet
+from tandem.follow.perception.boxes import foreground
 from tandem.follow.perception.detector import Box
 from tandem.follow.perception.sight import CompiledNetworks, Sight
 from tandem.follow.perception.views import normalised
@@ -55,8 +56,8 @@ class BoxTracker:
         middle = box.x + box.width / 2, box.y + box.height / 2
         self._box = self._first = np.array([*middle, *np.log([box.width, box.height])])
 
-        crops = self._jittered(FIRST_SAMPLES // 4) + self._elsewhere(image, FIRST_SAMPLES // 4)
-        cells = self._raw_features(image, crops).reshape(-1, mobilenet.CHANNELS)
+        boxes = self._jittered(FIRST_SAMPLES // 4) + self._elsewhere(image, FIRST_SAMPLES // 4)
+        cells = self._raw_features(_crops(image, boxes)).reshape(-1, mobilenet.CHANNELS)
         self._mean = cells.mean(axis=0)
         variances, axes = np.linalg.eigh(np.cov(cells.T))
         self._axes = (axes * variances.clip(1e-6) ** -0.25)[:, -COMPONENTS:].astype(np.float32)
@@ -85,7 +86,7 @@ class BoxTracker:
     def _best(self, image: np.ndarray, starts: Sequence[np.ndarray]) -> tuple[float, np.ndarray]:
         boxes = np.array(starts)
         for kept in len(boxes), 3, 1, 1, 1:
-            features = self._features(image, boxes)
+            features = self._features(_crops(image, boxes))
             scores = (features @ self._scores.weights)[:, 0]
             best = np.argsort(-scores)[:kept]
             boxes = self._moved(boxes[best], features[best] @ self._corrections.weights)
@@ -105,8 +106,8 @@ class BoxTracker:
         cells = np.maximum(cells, CROP // mobilenet.STRIDE)
         if cells.prod() * mobilenet.STRIDE**2 > MOST_SEARCH_PIXELS:
             return []
-        pixels = _resampled(image, middle, sides, cells * mobilenet.STRIDE)
-        features = (self._networks.run(None, [pixels])[0] - self._mean) @ self._axes
+        pixels = _resampled(image, middle, sides / OBJECT, cells * mobilenet.STRIDE)
+        features = (self._raw_features([pixels])[0] - self._mean) @ self._axes
         side = CROP // mobilenet.STRIDE
         template = self._scores.weights.reshape(side, side, COMPONENTS)
         windows = np.lib.stride_tricks.sliding_window_view(features, template.shape)[:, :, 0]
@@ -123,13 +124,12 @@ class BoxTracker:
         near = np.array(self._jittered(samples))
         corrections = self._box - near
         corrections[:, :2] /= np.exp(near[:, 2:])
-        # Half of them have other surroundings, so that it is the object that is learned.
-        features = self._features(image, near, varied=True)
+        features = self._features(self._varied_crops(image, near))
         self._corrections.add(features, corrections, weight**2)  # its own errors would add up
         others = self._elsewhere(image, samples)
         others += [box for box in self._peaks(image, 1) if self._apart(box)]
         scores = np.exp(-((corrections / JITTER) ** 2).mean(axis=1) / 5)
-        inputs = np.vstack([features, self._features(image, others)])
+        inputs = np.vstack([features, self._features(_crops(image, others))])
         self._scores.add(inputs, np.append(scores, np.zeros(len(others)))[:, None], weight)
 
     def _jittered(self, count: int) -> list[np.ndarray]:
@@ -151,46 +151,47 @@ class BoxTracker:
         shifts = changes[:, :2] * np.exp(boxes[:, 2:])
         return boxes + np.hstack([shifts, changes[:, 2:]])
 
-    def _features(
-        self, image: np.ndarray, boxes: Sequence[np.ndarray] | np.ndarray, varied: bool = False
-    ) -> np.ndarray:
-        """A row of length 1 for each box."""
-        features = (self._raw_features(image, boxes, varied) - self._mean) @ self._axes
-        rows = features.reshape(len(boxes), -1)
+    def _features(self, crops: Sequence[np.ndarray]) -> np.ndarray:
+        """A row of length 1 for each."""
+        rows = ((self._raw_features(crops) - self._mean) @ self._axes).reshape(len(crops), -1)
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
-    def _raw_features(
-        self, image: np.ndarray, boxes: Sequence[np.ndarray] | np.ndarray, varied: bool = False
-    ) -> np.ndarray:
+    def _raw_features(self, images: Sequence[np.ndarray]) -> np.ndarray:
+        inputs = (normalised(image.astype(np.float32), None) for image in images)
+        return np.concatenate([self._networks.run(None, [one]) for one in inputs])
+
+    def _varied_crops(self, image: np.ndarray, boxes: np.ndarray) -> list[np.ndarray]:
+        """Of `boxes` near the last one. In most, the object is cut out and put somewhere else,
+        or the background that shows inside its box would be learned as part of it."""
+        step = np.exp(self._box[2:]) / OBJECT
+        size = np.array([2 * CROP, 2 * CROP])
+        patch = _resampled(image, self._box[:2], step, size)
+        opacity = foreground(patch, np.array([OBJECT, OBJECT]) / 2, core=(0.45, 0.85))
         crops = []
         for index, box in enumerate(boxes):
-            source = self._on_other_background(image) if varied and index % 2 else image
-            crops.append(_resampled(source, box[:2], np.exp(box[2:]), np.array([CROP, CROP])))
-        return np.concatenate([self._networks.run(None, [crop]) for crop in crops])
+            varied = patch
+            if index % 4:
+                other = _resampled(image, self._rng.uniform(0, image.shape[1::-1]), step, size)
+                varied = other + opacity * (patch - other.astype(np.float32))
+                varied = varied[:, :: self._rng.choice((1, -1))]
+                blur = self._rng.uniform(0.1, 1.5)  # as it would be from further away
+                varied = cv2.GaussianBlur(varied, (0, 0), blur)
+            middle = size / 2 + (box[:2] - self._box[:2]) / step
+            crops += _crops(varied, [np.append(middle, box[2:] - np.log(step))])
+        return crops
 
-    def _on_other_background(self, image: np.ndarray) -> np.ndarray:
-        """With all but the last box shifted, that box perhaps mirrored, and all blurred."""
-        half = np.exp(self._box[2:]) / 2
-        (left, top), (right, bottom) = (
-            np.rint([self._box[:2] - half, self._box[:2] + half]).clip(0).astype(int)
-        )
-        shift = self._rng.integers(image.shape[:2]) // 2 + np.array(image.shape[:2]) // 4
-        varied = np.roll(image, shift, (0, 1))
-        varied[top:bottom, left:right] = image[top:bottom, left:right][
-            :, :: self._rng.choice((1, -1))
-        ]
-        blur = self._rng.uniform(0.1, 1) * half.min() / 16  # as it would be from further away
-        return cv2.GaussianBlur(varied, (0, 0), blur)
+
+def _crops(image: np.ndarray, boxes: Sequence[np.ndarray] | np.ndarray) -> list[np.ndarray]:
+    size = np.array([CROP, CROP])
+    return [_resampled(image, box[:2], np.exp(box[2:]) / OBJECT, size) for box in boxes]
 
 
 def _resampled(
-    image: np.ndarray, middle: np.ndarray, sides: np.ndarray, size: np.ndarray
+    image: np.ndarray, middle: np.ndarray, step: np.ndarray, size: np.ndarray
 ) -> np.ndarray:
-    """So many pixels round `middle`, at the scale that gives a box of `sides` the side OBJECT."""
-    step = sides / OBJECT
+    """An image of `size` round `middle`, each of whose pixels spans `step` of those of `image`."""
     fine = max(round(step.max()), 1)  # sampled finely and then averaged, or it would alias
     warp = np.column_stack([np.diag(step / fine), middle - step * size / 2 + step / fine / 2 - 0.5])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = cv2.warpAffine(image, warp, (size * fine).tolist(), None, flags, cv2.BORDER_REPLICATE)
-    pixels = cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)
-    return normalised(pixels.astype(np.float32), None)
+    return cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA)

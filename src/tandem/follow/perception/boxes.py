@@ -1,7 +1,8 @@
-"""From a box that was drawn round the leader, to its spot."""
+"""From a box that was drawn round the leader, to its spot and its outline."""
 
 import math
 
+import cv2
 import numpy as np
 
 from tandem.follow.networks.sight import SightShape
@@ -42,6 +43,23 @@ def for_boxes_alone(shape: SightShape, task: Task) -> SightShape:
         return shape
     line = {"distance_gain": 1 - near_face / usual, "distance_offset": near_face / task.look.radius}
     return shape.model_copy(update=line)
+
+
+def foreground(pixels: np.ndarray, half_sides: np.ndarray, core: tuple[float, float]) -> np.ndarray:
+    """The opacity (H, W, 1) of what is in a box at the middle of an RGB image, by GrabCut.
+
+    `core` is the width and height, over the box's, of an ellipse that is surely on it.
+    """
+    down, across = (np.abs(np.arange(side) - (side - 1) / 2) for side in pixels.shape[:2])
+    across = across / half_sides[0]
+    down = down[:, None] / half_sides[1]
+    regions = [np.hypot(across / core[0], down / core[1]) < 1, np.maximum(across, down) < 1]
+    kinds = np.select(regions, [cv2.GC_FGD, cv2.GC_PR_FGD], cv2.GC_BGD).astype(np.uint8)
+    cv2.setRNGSeed(0)
+    outside, inside = np.zeros((2, 1, 65))  # its models of their colours
+    cv2.grabCut(pixels, kinds, (0, 0, 1, 1), outside, inside, 2, cv2.GC_INIT_WITH_MASK)
+    on_it = np.isin(kinds, [cv2.GC_FGD, cv2.GC_PR_FGD]).astype(np.float32)
+    return cv2.GaussianBlur(on_it, (0, 0), 0.5)[..., None]
 
 
 def circle_across(box: np.ndarray) -> np.ndarray:
