@@ -7,7 +7,7 @@ written once. The state file names the segments that it needs, and only then are
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,9 +17,8 @@ from tandem.follow import tensorfile
 from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.recipes import Recipe, parse_recipe
 from tandem.follow.training.run_folder import first_difference
-
-if TYPE_CHECKING:
-    from tandem.follow.training.sight.learner import SightLearner
+from tandem.follow.training.sight.examples import CheckerExamples, FinderExamples
+from tandem.follow.training.sight.learner import SightLearner
 
 KIND, SEGMENT_KIND = "checkpoint", "replay segment"
 SEGMENT_BYTES = 100_000_000
@@ -94,7 +93,7 @@ class Checkpoints:
 class SightCheckpoint:
     """Saves and restores sight's learner. Its pictures follow from the number of updates."""
 
-    def __init__(self, folder: Path, recipe: Recipe, learner: "SightLearner") -> None:
+    def __init__(self, folder: Path, recipe: Recipe, learner: SightLearner) -> None:
         self._file = folder / "sight.safetensors"
         self._recipe = recipe
         self._learner = learner
@@ -103,6 +102,9 @@ class SightCheckpoint:
         learner = self._learner
         header = {"recipe": self._recipe.model_dump(mode="json"), "updates": learner.updates}
         arrays, header["optimiser"] = _packed({"sight": learner.networks}, learner)
+        for index, examples in enumerate(learner.recent):
+            for network, own in zip(("finder", "checker"), examples, strict=True):
+                arrays |= {f"{network}{index}/{key}": part for key, part in own._asdict().items()}
         tensorfile.write(self._file, KIND, header, arrays)
 
     def restore(self) -> None:
@@ -111,6 +113,10 @@ class SightCheckpoint:
             _check_recipe(self._file, header, self._recipe)
             _unpack(header, arrays, {"sight": self._learner.networks}, self._learner)
             self._learner.updates = header["updates"]
+            recent = self._learner.recent
+            while finder := _section(arrays, f"finder{len(recent)}"):
+                checker = _section(arrays, f"checker{len(recent)}")
+                recent.append((FinderExamples(**finder), CheckerExamples(**checker)))
 
 
 def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None:
@@ -122,7 +128,7 @@ def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None
 
 
 def _packed(
-    networks: Mapping[str, torch.nn.Module], learner: "Learner | SightLearner"
+    networks: Mapping[str, torch.nn.Module], learner: Learner | SightLearner
 ) -> tuple[dict[str, np.ndarray], str]:
     """The arrays, and the optimiser's state as JSON, with names in place of tensors."""
     tensors = {
@@ -144,7 +150,7 @@ def _unpack(
     header: Mapping[str, Any],
     arrays: Mapping[str, np.ndarray],
     networks: Mapping[str, torch.nn.Module],
-    learner: "Learner | SightLearner",
+    learner: Learner | SightLearner,
 ) -> None:
     for role, network in networks.items():
         network.load_state_dict(_tensors(arrays, role))

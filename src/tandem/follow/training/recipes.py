@@ -41,6 +41,8 @@ class SightTraining(settings.Settings):
     """Vary a front camera's lens as well."""
     suspects: float = Field(1.25, gt=0, le=4)
     """For each picture, how many of the finder's mistakes are mined for hard negatives."""
+    caution: float = Field(0.0, ge=-5, le=5)
+    """Taken off the checker's log odds at the end, to see fewer false leaders and miss more."""
     learning_rate: float = Field(3e-4, gt=0, le=1)
     soap: SoapSettings = SoapSettings(
         momentum=0.85, squares=0.97, refresh_every=30, longest_side=600

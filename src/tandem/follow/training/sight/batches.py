@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception.sight import Sight
 from tandem.follow.pictures.backdrops import Backdrops
 from tandem.follow.pictures.generator import Lens, PictureGenerator, UserImages
@@ -16,7 +15,7 @@ from tandem.follow.pictures.plain import PlainPictures
 from tandem.follow.standard import CAMERAS
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos
-from tandem.follow.training.sight.learner import PictureBatch
+from tandem.follow.training.sight.examples import Features, PictureBatch
 from tandem.vision.frames import grey
 
 PHOTO_SHARE = 0.45
@@ -29,19 +28,20 @@ class PictureBatches:
     """A batch depends only on the recipe, the photographs and its number."""
 
     def __init__(
-        self, recipe: Recipe, shape: SightShape, start: Sight | None, photos: Photos
+        self, recipe: Recipe, features: Features, start: Sight | None, photos: Photos
     ) -> None:
         assert recipe.sight
         self._seed = recipe.seed
         self._settings = recipe.sight
-        self._shape = shape
+        self._features = features
+        shape = features.shape
         self._camera = recipe.task.camera
         self._plain = PlainPictures(recipe.task)
         self._boxed = BoxedPhotos(photos.leader, recipe.task, shape) if photos.leader else None
         self._own = self._boxed.user_images(start) if self._boxed else UserImages()
         if recipe.sight.scenes == "random":
             variety = int(np.clip((recipe.sight.updates or 0) // 3, 160, 3000))
-            backdrops = Backdrops(variety, photos.rooms)
+            backdrops = Backdrops(variety, [*photos.rooms, *self._own.rooms])
             self._generator = PictureGenerator(
                 recipe.task, shape, backdrops, recipe.seed, self._own
             )
@@ -49,14 +49,14 @@ class PictureBatches:
     def __call__(self, number: int) -> PictureBatch:
         rng = np.random.default_rng([self._seed, 6, number])
         if self._settings.scenes == "plain":
-            return PictureBatch(self._plain.draw(self._settings.batch, rng), self._shape, rng)
+            return PictureBatch(self._plain.draw(self._settings.batch, rng), self._features, rng)
         pictures = [
             replace(picture, frame=grey(picture.frame))
             if picture.frame.ndim == 3 and rng.random() < GREY_SHARE
             else picture
             for picture in self._random_pictures(number, rng)
         ]
-        return PictureBatch(pictures, self._shape, rng)
+        return PictureBatch(pictures, self._features, rng)
 
     def _random_pictures(self, number: int, rng: np.random.Generator) -> list[Picture]:
         count = self._settings.batch

@@ -49,7 +49,7 @@ def trained_sight(
     if learner.updates == settings.updates:
         return learner.sight()
     with closing(Progress("sight", settings.updates)) as progress, ThreadPoolExecutor(1) as worker:
-        batches = PictureBatches(recipe, shape, start, photos)
+        batches = PictureBatches(recipe, learner.features, start, photos)
         saved_at = time.monotonic()
         coming = worker.submit(batches, learner.updates)
         while learner.updates < settings.updates:
