@@ -11,6 +11,10 @@ import numpy as np
 from tandem.follow.pictures.colours import random_tint
 from tandem.worlds.kinematic.textures import SIZE, texture_bank
 
+PHOTO_SHARE = 0.6
+"""Of the surfaces that have a texture, if there are photographs."""
+RECOLOURED_SHARE = 0.4
+"""Of those, which have their colours mixed up, so that a few photographs make many."""
 _INVERSE = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _PAGE = 384
 """Pixels along a side of a page of clutter, before it is scaled down."""
@@ -97,7 +101,7 @@ class Backdrops:
         tint = np.array(random_tint(rng, 0.25), np.float32)
         if rng.random() < plain:
             return np.tile(shade * np.tile(tint, (shape[1], 1)), (shape[0], 1, 1))
-        own = self._photos and rng.random() < 0.5
+        own = self._photos and rng.random() < PHOTO_SHARE
         texture = rng.choice(self._photos if own else self._made)
         shift = [
             [1, 0, rng.uniform(0, texture.shape[1])],
@@ -112,6 +116,8 @@ class Backdrops:
             pixels = cv2.warpAffine(
                 texture, warp[:2], shape[::-1], None, _INVERSE, cv2.BORDER_REFLECT
             )
+        if own and rng.random() < RECOLOURED_SHARE:
+            pixels = cv2.merge([cv2.extractChannel(pixels, rng.randrange(3)) for _ in "rgb"])
         if own or rng.random() < 0.45:  # its whole range, as in a photograph
             light = _LEVELS ** math.exp(rng.uniform(-0.6, 0.8))
             tint **= 0.3

@@ -28,8 +28,12 @@ DISTANCES = (1.5, 3), (3, 8), (3, 16), (5, 16), (8, 32)
 """Ranges from the lens, in the leader's radii."""
 NEAR_THE_GAP = (0.87, 1.2), (0.87, 1.2), (0.84, 1.8)
 """More ranges, in shares of the task's gap, where a millimetre matters."""
-OCCLUDED_SHARE = 0.2
+OCCLUDED_SHARE = 0.25
 """Of pictures, which have a bar, a door frame or a crate in front of something."""
+REAL_DECOY_SHARE = 0.6
+"""Without these, anything real in a drawn room would be the leader."""
+FROM_HIGHER_SHARE = 0.12
+"""Of sprites that are seen from a much taller robot, or from a hand."""
 LEAST_SHOWN = 0.4
 """The share of a leader that has to show for it to be found."""
 LEAST_EPUCK_CONTRAST = 0.03
@@ -53,6 +57,7 @@ class UserImages:
     """What a user's boxed frames add to generated pictures."""
 
     leaders: Sequence[Sprite] = ()
+    decoys: Sequence[Sprite] = ()
     rooms: Sequence[np.ndarray] = ()
     other_look: bool = False
     """The leader looks like none of the robots that are drawn, so those are decoys."""
@@ -115,16 +120,11 @@ class PictureGenerator:
                 labels.append(self._label(thing, lens, shown, hidden))
             elif shown > LEAST_SHOWN:
                 decoys.append(thing.spot)
-        behind = cv2.cvtColor(1 - front[..., 3], cv2.COLOR_GRAY2RGB) * self._room(lens, pitch, rng)
+        horizon = lens.shape[0] / 2 - lens.focal_length * math.tan(pitch)
+        room = self._backdrops.draw(*lens, None if self._from_above else horizon, rng)
+        behind = cv2.cvtColor(1 - front[..., 3], cv2.COLOR_GRAY2RGB) * room
         light = cv2.cvtColor(front, cv2.COLOR_RGBA2RGB) + behind
         return Picture(with_camera_faults(light, rng), lens.focal_length, labels, decoys)
-
-    def _room(self, lens: Lens, pitch: float, rng: random.Random) -> np.ndarray:
-        shape, focal_length = lens
-        if self._own.rooms and rng.random() < 0.4:
-            return _part_of(rng.choice(self._own.rooms), shape, rng)
-        horizon = None if self._from_above else shape[0] / 2 - focal_length * math.tan(pitch)
-        return self._backdrops.draw(shape, focal_length, horizon, rng)
 
     def _label(self, leader: _Placed, lens: Lens, shown: float, hidden: float) -> Label:
         drawn_epuck = self._look.robot.look == "epuck" and not self._own.other_look
@@ -138,10 +138,10 @@ class PictureGenerator:
         """Put something before part of `spot`."""
         kind = rng.random()
         slant = rng.gauss(0, 0.1)
-        if kind < 0.55:  # a bar across it, upright or level
-            angle = slant + rng.choice((0, math.pi / 2, rng.uniform(0, math.pi)))
-            offset, thickness, length = rng.gauss(0, 0.35), rng.uniform(0.08, 0.45), 30.0
-        elif kind < 0.8:  # a door frame at one side
+        if kind < 0.7:  # a bar across it, most often upright
+            angle = slant + rng.choice((0, 0, 0, math.pi / 2, rng.uniform(0, math.pi)))
+            offset, thickness, length = rng.gauss(0, 0.3), rng.uniform(0.08, 0.55), 30.0
+        elif kind < 0.85:  # a door frame at one side
             angle = slant / 3 + rng.choice((0, math.pi))
             offset, thickness, length = 2 + rng.uniform(0, 0.6), 4, 30
         else:  # a crate before its lower part
@@ -164,16 +164,20 @@ class PictureGenerator:
             drawn = not own.leaders or rng.random() < (0.1 if own.other_look else 0.8)
             sprite = self._sprite(True, number, rng) if drawn else rng.choice(own.leaders)
             contents.append((sprite, not (drawn and own.other_look)))
-        decoys = rng.choice((0, 0, 0, 1, 1, 1, 2))
-        return contents + [(self._sprite(False, number, rng), False) for _ in range(decoys)]
+        for _ in range(rng.choice((0, 0, 0, 1, 1, 1, 2))):
+            real = own.decoys and rng.random() < REAL_DECOY_SHARE
+            sprite = rng.choice(own.decoys) if real else self._sprite(False, number, rng)
+            contents.append((sprite, False))
+        return contents
 
     def _pose(
         self, sprite: Sprite, lens: Lens, pitch: float, is_leader: bool, rng: random.Random
     ) -> tuple[np.ndarray, float]:
         """A spot for the sprite, and how it is turned about that."""
         # A drawn sprite shows one distance's perspective. A cut-out has to serve for all.
-        zoom = 0.6 if sprite in self._own.leaders and not self._from_above else 0.12
-        size = min(sprite.size * math.exp(rng.uniform(-zoom, zoom)), 1.2)
+        cut_out = sprite in self._own.leaders or sprite in self._own.decoys
+        log_zooms = (-0.5, 0.8) if cut_out and not self._from_above else (-0.12, 0.12)
+        size = min(sprite.size * math.exp(rng.uniform(*log_zooms)), 1.2)
         if self._from_above:
             turn = rng.uniform(0, 2 * math.pi)
             off_axis = 1 / math.tan(sprite.dip or rng.uniform(1.1, 1.5))
@@ -228,8 +232,8 @@ class PictureGenerator:
         distance = look.radius * near * (far / near) ** rng.random() * (1 if robot else 1.4)
         distance = max(distance, 1.2 * look.robot.outer_radius)
         height = camera.mount_height * math.exp(rng.gauss(0, 0.05 if rng.random() < 0.7 else 0.3))
-        if rng.random() < 0.08:  # from a much taller robot, or from a hand
-            height += distance * rng.uniform(0, 0.6)
+        if rng.random() < FROM_HIGHER_SHARE:
+            height += distance * rng.uniform(0, 0.9)
         return Viewpoint(distance, height)
 
 
@@ -246,12 +250,3 @@ def _paste_behind(front: np.ndarray, thing: _Placed, lens: Lens, rng: random.Ran
     lighting = np.diag([*[rng.uniform(0.7, 1.25)] * 3, 1])
     front[window] += cv2.transform(pixels, lighting) * cv2.merge([transparency] * 4)
     return hidden
-
-
-def _part_of(room: np.ndarray, shape: tuple[int, int], rng: random.Random) -> np.ndarray:
-    share = rng.uniform(0.4, 1)
-    rows, columns = (round(share * side) for side in room.shape[:2])
-    top = rng.randint(0, len(room) - rows)
-    left = rng.randint(0, room.shape[1] - columns)
-    part = room[top : top + rows, left : left + columns][:, :: rng.choice((1, -1))]
-    return cv2.resize(part, shape[::-1]).astype(np.float32) / 255

@@ -1,5 +1,6 @@
 """How a leader may look: it is drawn anew each time, within what is known of it."""
 
+import itertools
 import math
 import random
 
@@ -7,11 +8,16 @@ import numpy as np
 
 from tandem.follow.pictures.colours import Part, random_tint, tint_of
 from tandem.follow.pictures.nao import draw_nao
+from tandem.follow.pictures.robotino import draw_later_robotino
 from tandem.robots.appearance.epuck_look import draw_epuck
 from tandem.robots.appearance.models import pieces_of
-from tandem.robots.appearance.solids import BOX, CYLINDER, Mesh, Paint, Solid, shade_of
+from tandem.robots.appearance.solids import BOX, CYLINDER, Mesh, Paint, Solid, rod, shade_of
 from tandem.robots.robot_type import RobotType
 
+EXACT_SHARE = 0.35
+"""Of leaders that are drawn as their model has them. Real ones are fitted out by their owners."""
+LATER_ROBOTINOS = 0.55
+PAYLOAD_SHARE = 0.15
 POSED_NAOS = 0.75
 """The share of Naos that are drawn with joints and jerseys. The rest are the simulators' model."""
 
@@ -22,22 +28,25 @@ def draw_leader(robot: RobotType, rng: random.Random) -> list[Part]:
         return [Part(shape) for shape in draw_epuck(robot, rng)]
     if robot.model == "nao.xml" and robot.model_scale == 1 and rng.random() < POSED_NAOS:
         return draw_nao(rng)
-    exact = rng.random() < 0.4
-    return _model(robot, exact, rng) + ([] if exact else _accessories(robot, rng))
+    if rng.random() < EXACT_SHARE:
+        return _model(robot, True, rng)
+    later = robot.model == "robotino.xml" and rng.random() < LATER_ROBOTINOS
+    body = draw_later_robotino(robot, rng) if later else _model(robot, False, rng)
+    return body + _accessories(robot, rng) + _cables(robot, rng) + _payload(robot, rng)
 
 
 def _model(robot: RobotType, exact: bool, rng: random.Random) -> list[Part]:
     """Its outline holds. Its paint varies and, unless it is `exact`, so do its small parts."""
     pieces = pieces_of(robot)
     extent = sorted(robot.size.sides)[1]
-    repainted = rng.random() < 0.25
+    repainted = rng.random() < 0.15
     all_over = rng.uniform(0.03, 0.9) if rng.random() < 0.06 else None
     paints = {}
     for colour in dict.fromkeys(piece.colour for piece in pieces):
         shade = shade_of(colour) * math.exp(rng.gauss(0, 0.3))
         shade += rng.uniform(0, 0.12) * rng.randrange(2)
         paints[colour] = shade, tint_of(colour)
-        if repainted or all_over:
+        if repainted or all_over or (not exact and rng.random() < 0.1):
             paints[colour] = all_over or rng.uniform(0.02, 1) ** 1.4, random_tint(rng, 0.2)
     parts = []
     for vertices, faces, colour in pieces:
@@ -49,7 +58,7 @@ def _model(robot: RobotType, exact: bool, rng: random.Random) -> list[Part]:
             vertices = vertices + np.array([rng.gauss(0, 0.006 * extent) for _ in "xyz"], "f")
         if not exact and rng.random() < 0.08:
             shade, tint = rng.uniform(0.02, 1), random_tint(rng)
-        pattern = rng.uniform(0, 0.25) * (not exact and rng.random() < 0.3)
+        pattern = rng.uniform(0, 0.3) * (not exact and rng.random() < 0.5)
         parts.append(
             Part(Mesh(vertices, faces, Paint(shade, 1, pattern, rng.uniform(0, 0.4))), tint)
         )
@@ -57,7 +66,7 @@ def _model(robot: RobotType, exact: bool, rng: random.Random) -> list[Part]:
 
 
 def _accessories(robot: RobotType, rng: random.Random) -> list[Part]:
-    """Boards, labels and cables."""
+    """Boards, plugs and labels."""
     thinnest = min(robot.size.sides)
     parts = []
     for _ in range(rng.randrange(16)):
@@ -74,3 +83,31 @@ def _accessories(robot: RobotType, rng: random.Random) -> list[Part]:
         solid = Solid(kind, (x, y, z), (length, width, height), paint, yaw, roll)
         parts.append(Part(solid, random_tint(rng)))
     return parts
+
+
+def _cables(robot: RobotType, rng: random.Random) -> list[Part]:
+    """Loops that hang between two of its points."""
+    size = min(robot.size.sides)
+    parts = []
+    for _ in range(rng.randrange(7)):
+        start, end = (rng.choice(rng.choice(pieces_of(robot)).vertices) for _ in "ab")
+        bulge = np.array([rng.gauss(0, 0.12 * size) for _ in "xyz"])
+        along = np.linspace(0, 1, 6)[:, None]
+        points = start + (end - start) * along + 4 * along * (1 - along) * bulge
+        paint = Paint(rng.uniform(0.02, 0.9) ** 2)
+        tint = random_tint(rng, 0.6)
+        radius = size * rng.uniform(0.005, 0.015)
+        parts += [Part(rod(*ends, radius, paint), tint) for ends in itertools.pairwise(points)]
+    return parts
+
+
+def _payload(robot: RobotType, rng: random.Random) -> list[Part]:
+    """Perhaps a computer, a sensor or a mast on top."""
+    if rng.random() > PAYLOAD_SHARE:
+        return []
+    length, width, height = robot.size.sides
+    share = rng.uniform(0.05, 0.4)
+    half = min(length, width) * rng.uniform(0.01, 0.03) / share
+    halves = length * share * rng.uniform(0.4, 1), width * share, half
+    paint = Paint(rng.uniform(0.02, 1) ** 1.4, pattern=rng.uniform(0, 0.2))
+    return [Part(Solid(BOX, (0, 0, height + half), halves, paint), random_tint(rng))]

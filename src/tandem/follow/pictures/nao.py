@@ -11,7 +11,7 @@ import numpy as np
 
 from tandem.follow.pictures.colours import NEUTRAL, Part, random_tint, tint_of
 from tandem.robots.appearance.meshes import Colour
-from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Paint, Solid, shade_of
+from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Paint, Solid, rod, shade_of
 
 MM = 0.001
 ANKLE_HEIGHT, SHIN, THIGH, HIP_ASIDE, HIP_TO_TORSO = 45.2, 102.9, 100.0, 50.0, 85.0
@@ -145,10 +145,9 @@ class _Nao:
         finish: Finish,
         taper: float = 0.0,
     ) -> None:
-        x, y, z = end - start
-        halves = radius, radius, math.hypot(x, y, z) / 2
-        roll = math.atan2(math.hypot(x, y), z)
-        self._add(kind, (start + end) / 2, halves, finish, math.atan2(x, -y), roll, taper)
+        paint, tint = finish
+        solid = rod(MM * start, MM * end, MM * radius, paint)
+        self.parts.append(Part(solid._replace(shape=kind, taper=taper), tint))
 
     def _add(
         self,

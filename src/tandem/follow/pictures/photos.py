@@ -9,7 +9,7 @@ import numpy as np
 
 from tandem.follow.networks.sight import SightShape
 from tandem.follow.perception import views
-from tandem.follow.perception.boxes import BoxGeometry, circle_across
+from tandem.follow.perception.boxes import BoxGeometry, circle_across, foreground
 from tandem.follow.perception.sight import Sight
 from tandem.follow.pictures.faults import with_camera_faults
 from tandem.follow.pictures.generator import UserImages
@@ -23,9 +23,9 @@ CUT_OUT_PIXELS = 64
 CUT_OUT_MARGIN = 1.3
 """A cut-out's width, over its box's."""
 EMPTY_SHARE = 0.3
-SIZES = (-1.2, 0.5)
+SIZES = (-1.2, 0.8)
 """The logs of the sizes that leaders are zoomed to, over their size in the formation."""
-ZOOMS = (0.35, 2.0)
+ZOOMS = (0.35, 2.4)
 STRETCHES = 4
 """Of each cut-out."""
 STRETCH_STD = 0.15
@@ -36,12 +36,15 @@ class BoxedPhotos:
     def __init__(self, photos: Sequence[BoxedFrame], task: Task, shape: SightShape) -> None:
         self._shape = shape
         self._leader = task.leader_robot
+        self._from_above = task.camera.view == "top"
         self._geometry = BoxGeometry(task)
         self._focal_length = task.camera.focal_length
         self._middle = (np.array([task.camera.width, task.camera.height]) - 1) / 2
         self._usual_size = task.look.radius / (task.formation.gap - task.camera.mount_ahead)
         self._smallest = 1.5 * shape.input.smallest_spot(task.camera.focal_length)
-        self._with_leader = [photo for photo in photos if photo.whole.any()]
+        self._with_leader = [photo for photo in photos if self._usable(photo)] or [
+            photo for photo in photos if photo.whole.any()
+        ]
         self._empty = [photo for photo in photos if not len(photo.boxes)]
 
     def picture(self, rng: random.Random) -> Picture:
@@ -49,11 +52,11 @@ class BoxedPhotos:
         empty = self._empty and rng.random() < EMPTY_SHARE
         photo = rng.choice(self._empty if empty else self._with_leader)
         zoom = math.exp(rng.gauss(0, 0.35))
-        shift = np.array([rng.gauss(0, 0.35), rng.gauss(0, 0.15)]) * self._middle
+        shift = np.array([rng.uniform(-0.8, 0.8), rng.gauss(0, 0.15)]) * self._middle
         shift /= self._focal_length
         middle = np.zeros(2)
-        if len(photo.boxes) and rng.random() < 0.8:  # about one leader, brought to any distance
-            box = rng.choice(photo.boxes[photo.whole])
+        if (boxes := self._usable(photo)) and rng.random() < 0.8:  # bring one to any distance
+            box, _ = rng.choice(boxes)
             size = self._spot(box, cut=False)[2]
             zoom = float(np.clip(self._usual_size * math.exp(rng.uniform(*SIZES)) / size, *ZOOMS))
             middle = box.reshape(2, 2).mean(axis=1)
@@ -81,8 +84,7 @@ class BoxedPhotos:
         leaders = [
             (photo.frame, box, self._spot(box, cut))
             for photo in self._with_leader
-            for box, whole, cut in zip(photo.boxes, photo.whole, photo.cut, strict=True)
-            if whole and self._in_frame(box)
+            for box, cut in self._usable(photo)
         ]
         leaders = [one for one in leaders if one[2][2] > self._smallest] or leaders
         leaders = leaders[:: max(math.ceil(len(leaders) / MOST_CUT_OUTS), 1)]
@@ -91,7 +93,9 @@ class BoxedPhotos:
             found = sum(self._finds(sight, frame, spot) for frame, _, spot in leaders)
             other_look = found < 0.3 * len(leaders)
         rng = random.Random(0)
+        rooms = [photo.frame for photo in self._empty]
         cut_outs = []
+        decoys = []
         for frame, box, spot in leaders:
             image, half_width = self._cut_out(frame, box, spot)
             for _ in range(STRETCHES):
@@ -99,7 +103,18 @@ class BoxedPhotos:
                 stretched = cv2.resize(image, (width, len(image)))
                 wide = half_width * width / CUT_OUT_PIXELS
                 cut_outs.append(Sprite.of(stretched, wide, spot[2], 0.0))
-        return UserImages(cut_outs, [photo.frame for photo in self._empty], other_look)
+                fillings = [_busy_part(room, rng) for room in rng.sample(rooms, min(len(rooms), 3))]
+                if not self._from_above:
+                    fillings += [_jumbled(image, rng) for _ in range(3)]
+                decoys += [
+                    Sprite.of(_filled(stretched, one), wide, spot[2], 0.0) for one in fillings
+                ]
+        return UserImages(cut_outs, decoys, rooms, other_look)
+
+    def _usable(self, photo: BoxedFrame) -> list[tuple[np.ndarray, bool]]:
+        """The boxes of the leaders that are whole, and whether each is cut at its top or foot."""
+        parts = zip(photo.boxes, photo.whole, photo.cut, strict=True)
+        return [(box, cut) for box, whole, cut in parts if whole and self._in_frame(box)]
 
     def _spot(self, box: np.ndarray, cut: bool) -> np.ndarray:
         x, y, size = self._geometry.spot(box, cut)
@@ -128,14 +143,31 @@ class BoxedPhotos:
         warp = views.close_up_warp(circle, rim, size, self._focal_length, self._middle)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpPerspective(frame, warp, size, None, flags, cv2.BORDER_REPLICATE)
-        # GrabCut, told that all outside the box is background and that an ellipse in it is not.
-        down, across = (np.abs(np.arange(n) - (n - 1) / 2) / rim for n in pixels.shape[:2])
-        down = down[:, None] / tallness
-        regions = [np.hypot(across, down) < 0.75, np.maximum(across, down) < 1]
-        kinds = np.select(regions, [cv2.GC_FGD, cv2.GC_PR_FGD]).astype(np.uint8)
-        cv2.setRNGSeed(0)
-        background, foreground = np.zeros((2, 1, 65))
-        cv2.grabCut(pixels, kinds, (0, 0, 1, 1), background, foreground, 2, cv2.GC_INIT_WITH_MASK)
-        opacity = cv2.GaussianBlur((kinds % 2).astype(np.float32), (0, 0), 0.5)
-        image = np.dstack([opacity[..., None] * pixels / np.float32(255), opacity])
+        opacity = foreground(pixels, rim * np.array([1, tallness]), core=(0.75, 0.75))
+        image = np.dstack([opacity * pixels / np.float32(255), opacity])
         return image, CUT_OUT_MARGIN * circle[2]
+
+
+def _filled(cut_out: np.ndarray, filling: np.ndarray) -> np.ndarray:
+    """A decoy: a cut-out's outline, filled with an RGB image."""
+    opacity = cut_out[..., 3:]
+    return np.dstack([opacity * cv2.resize(filling, cut_out.shape[1::-1]), opacity])
+
+
+def _busy_part(room: np.ndarray, rng: random.Random) -> np.ndarray:
+    patches = []
+    for _ in range(3):
+        side = rng.randint(len(room) // 6, len(room) // 2)
+        top, left = (rng.randint(0, max(length - side, 0)) for length in room.shape[:2])
+        patches.append(room[top : top + side, left : left + side])
+    return max(patches, key=np.std) / np.float32(255)
+
+
+def _jumbled(cut_out: np.ndarray, rng: random.Random) -> np.ndarray:
+    """The leader's colours and details in no order, so that those alone do not make a leader."""
+    height, width = cut_out.shape[:2]
+    inner = cut_out[height // 5 : -height // 5, width // 5 : -width // 5, :3]
+    about = rng.uniform(0, width), rng.uniform(0, height)
+    degrees = rng.choice((-90, 90)) + rng.choice((0, rng.uniform(-40, 40)))
+    warp = cv2.getRotationMatrix2D(about, degrees, rng.uniform(0.5, 1.2))
+    return cv2.warpAffine(inner, warp, (width, height), borderMode=cv2.BORDER_REFLECT)

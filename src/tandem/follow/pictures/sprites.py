@@ -115,6 +115,9 @@ def draw_sprite(
         for channel in range(3 if coloured else 1)
     ] * (1 if coloured else 3)
     image = np.dstack([*(channel[..., 0] for channel in channels), channels[0][..., 1]])
+    if look.robot.look != "epuck":  # real parts shade and mirror each other, which rays.draw omits
+        blotches = np.exp([[rng.gauss(0, 0.2) for _ in range(7)] for _ in range(7)], dtype="f")
+        image[..., :3] *= cv2.resize(blotches ** rng.uniform(0, 1.5), image.shape[1::-1])[..., None]
     # A camera sets its exposure so that white paint is not burnt out.
     image[..., :3] /= max(np.quantile(image[::2, ::2, 1], 0.98) / rng.uniform(0.7, 1.15), 1)
     return Sprite.of(image, half_width, size, dip)

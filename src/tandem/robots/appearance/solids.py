@@ -1,5 +1,6 @@
 """Simple solids, from which the look of a robot or of anything else is put together."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -52,3 +53,13 @@ def layer(radius: float, bottom: float, top: float, paint: Paint, taper: float =
     """An upright cylinder on the vertical axis."""
     middle, half = (top + bottom) / 2, (top - bottom) / 2
     return Solid(CYLINDER, (0, 0, middle), (radius, radius, half), paint, taper=taper)
+
+
+def rod(start: np.ndarray, end: np.ndarray, radius: float, paint: Paint) -> Solid:
+    """A cylinder from one point to another."""
+    x, y, z = (end - start).tolist()
+    halves = radius, radius, max(math.hypot(x, y, z) / 2, 1e-6)
+    roll = math.atan2(math.hypot(x, y), z)
+    return Solid(
+        CYLINDER, tuple(((start + end) / 2).tolist()), halves, paint, math.atan2(x, -y), roll
+    )
