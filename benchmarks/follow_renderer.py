@@ -10,8 +10,8 @@ import time
 import numpy as np
 
 from harness import row, table
+from tandem.follow.pictures.leaders import draw_model
 from tandem.robots.appearance.looks import look_of
-from tandem.robots.appearance.solids import Mesh
 from tandem.robots.robot_file import shipped
 from tandem.util.egl import mujoco
 from tandem.vision.camera import looking
@@ -79,7 +79,8 @@ def timed(draw, sprites):
 def compare(name):
     look, rng, textures = look_of(shipped(name)), random.Random(0), texture_bank(1)[:, 0].copy()
     height = look.height / 2
-    sprites = [[one for one in look.draw(rng) if isinstance(one, Mesh)] for _ in range(SPRITES)]
+    sprites = [draw_model(look.robot, False, rng) for _ in range(SPRITES)]
+    sprites = [[part.shape for part in parts] for parts in sprites]
     ours, our_outline = timed(lambda meshes: with_rays(meshes, height, textures), sprites)
     theirs, their_outline = timed(lambda meshes: with_new_model(meshes, height), sprites)
     model, data = model_of(sprites[0], height)

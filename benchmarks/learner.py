@@ -91,7 +91,7 @@ from tandem.follow.training.q_learning import dqn
 from tandem.follow.training.sight import learner
 if sys.argv[1] == "Adam":
     dqn.soap = learner.soap = lambda weights, lr, _: torch.optim.Adam(weights, lr / 2, fused=True)
-training._wrap_up = lambda *_: None
+training.write_report = lambda *_: None
 tandem.train(sys.argv[2], recipe="quick")
 print(time.process_time() - started)
 """

@@ -55,7 +55,7 @@ def good_enough(result):
 
 def trained(settings):
     recipe = recipe_from(settings, "race")[0]
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(training, "_wrap_up"):
+    with tempfile.TemporaryDirectory() as out, mock.patch.object(training, "write_report"):
         started = time.perf_counter()
         training.train(Path(out), recipe)
         seconds, policy = time.perf_counter() - started, Policy.load(out)

@@ -17,10 +17,9 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 from follow_support import simulated
 from harness import ERRORS, errors, row, run_parts, table, tandem
 from pictures import crops
-from real_driving import TASK, RealCamera
+from real_driving import TASK, RealCamera, external_follower
 from real_duckiebots import Duckiebots
 from real_frames import EPUCK_CLASS, read_frames, score_stills
-from support import Process
 from tandem.follow.follower import Follower
 from tandem.follow.policy_file import shipped
 from tandem.scenarios.domain import private_domain
@@ -128,17 +127,7 @@ def driven():
     node, executor = rclpy.create_node("camera"), rclpy.get_global_executor()
     executor.add_node(node)
     table("Frames", *ERRORS)
-    with Process(
-        "tandem",
-        "run",
-        "follow",
-        "--backend",
-        "external",
-        "--set",
-        "simulated=true",
-        "--policy",
-        "epuck2",
-    ):
+    with external_follower("epuck2"):
         camera = RealCamera(node, lambda: executor.spin_once(timeout_sec=0.01))
         for name, choices in {
             "One for each run": [[frame] for frame in rng.sample(frames, 15)],

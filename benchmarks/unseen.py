@@ -21,8 +21,7 @@ import pybullet_data
 
 from harness import errors, row, run_parts, table, tandem
 from pictures import folder_of_samples
-from real_driving import TopicCamera
-from support import Process
+from real_driving import TopicCamera, external_follower
 from tandem import settings
 from tandem.follow.policy_file import read_header
 from tandem.follow.task.leading import PathFollower
@@ -117,17 +116,7 @@ def trial(name, **keys):
         settings.write_yaml(file, {"drive": "differential", "model": str(MODELS[name]), **keys})
         seconds = tandem("follow", "train", "--robot", file, "--out", out)["wall_seconds"]
         task, rng, found = read_header(out).task, np.random.default_rng(0), []
-        with Process(
-            "tandem",
-            "run",
-            "follow",
-            "--backend",
-            "external",
-            "--set",
-            "simulated=true",
-            "--policy",
-            out,
-        ):
+        with external_follower(out):
             camera = TopicCamera(node, lambda: executor.spin_once(timeout_sec=0.01), task)
             for _ in range(ROOMS):
                 found += drive(

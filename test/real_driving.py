@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 
 from real_frames import moved_to
-from support import wait_for
+from support import Process, wait_for
 from tandem.follow import evaluation
 from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.standard import CAMERAS
@@ -19,6 +19,12 @@ from tandem.robots.motion import relative
 from tandem.vision.calibration import Calibration
 
 TASK = CAMERAS["epuck2"]
+
+
+def external_follower(policy):
+    """`tandem run` for a follower whose camera and wheels are played by a `TopicCamera`."""
+    words = "--backend", "external", "--set", "simulated=true", "--policy", policy
+    return Process("tandem", "run", "follow", *words)
 
 
 class TopicCamera:

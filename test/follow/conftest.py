@@ -4,7 +4,7 @@ from tandem.follow.training import training
 from tandem.follow.training.request import recipe_from
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def tiny():
     """Makes a recipe that takes a second or two, and wraps round its replay."""
 
@@ -18,5 +18,6 @@ def tiny():
 
 @pytest.fixture
 def in_a_folder(tmp_path, monkeypatch):
+    """Training's report takes longer than a tiny run does, so it is left out."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(training, "REPORT_STEPS", 5)
+    monkeypatch.setattr(training, "write_report", lambda folder: None)

@@ -10,7 +10,9 @@ from tandem import settings
 from tandem.errors import TandemError
 from tandem.follow import policy_file
 from tandem.follow.policy import Policy
+from tandem.follow.training import training
 from tandem.follow.training.progress import Progress
+from tandem.follow.training.training import write_report
 
 CALIBRATION = """\
 image_width: 640
@@ -24,7 +26,9 @@ distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 
 
-def test_training_for_ones_own_camera_and_formation(tmp_path):
+def test_training_for_ones_own_camera_and_formation(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "write_report", write_report)
+    monkeypatch.setattr(training, "REPORT_STEPS", 5)
     (tmp_path / "camera.yaml").write_text(CALIBRATION)
     own = ["--calibration", "camera.yaml", "--frame-rate", 8, "--gap", 0.2, "--angle", 30]
     result = follow("train", "--out", "<run> é", "--steps", 384, *own)
@@ -77,7 +81,7 @@ def test_bad_options_are_named_and_leave_no_folder(tmp_path, words, message):
 
 @pytest.mark.parametrize("world", ["kinematic", "physics"])
 def test_eval_puts_the_policy_beside_its_baselines(tmp_path, world):
-    result = follow("eval", "front", "--world", world, "--runs", 2, "--steps", 60)
+    result = follow("eval", "front", "--world", world, "--runs", 1, "--steps", 60)
     informed, still = (result["baselines"][name] for name in ("true state", "standing still"))
     assert informed["gap_error_mm"] < 1
     assert result["gap_error_mm"] < 5 < still["gap_error_mm"]

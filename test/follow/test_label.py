@@ -17,8 +17,11 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from follow_support import follow, simulated
+from real_frames import read_frames
 from support import PATIENCE
 from tandem.errors import TandemError
+from tandem.follow.labelling.box_tracker import BoxTracker
+from tandem.follow.perception.detector import Box
 from tandem.follow.pictures.yolo import UNBOXED, read_boxed
 from tandem.follow.policy import Policy
 from tandem.follow.standard import CAMERAS
@@ -82,6 +85,18 @@ def test_one_box_is_carried_through_a_video(tmp_path, videos):
     widths = [np.ptp(frame.boxes[0, :2]) for frame in frames]
     assert widths == pytest.approx([0.072 / (gap - 0.03) for gap in GAPS], rel=0.1)
     assert counts(follow("label", "cart.yaml", videos[0], "--out", "none")) == (0, 0, 18)
+
+
+def test_a_box_keeps_its_height_from_one_real_frame_to_the_next(test_data):
+    """Each has another view, background and distance, as a video's frames would not."""
+    frames = [one for one in read_frames(test_data / "pixels/camera-202") if one.place]
+    first, *rest = sorted(frames, key=lambda one: abs(one.place))[4::3]
+    x, y, width, height = first.boxes[0]
+    box = Box(x - width / 2, y - height / 2, width, height)
+    tracker = BoxTracker(Policy.load("nao").sight, first.image, box)
+    ratios = [box.height / one.boxes[0, 3] for one in rest if (box := tracker.find(one.image))]
+    assert len(ratios) > 0.8 * len(rest)
+    assert np.abs(np.log(ratios)).mean() < 0.09
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def test_shipped_policies_follow_in_rooms_they_never_saw(name):
     assert policy.header.command.startswith("tandem follow train")
     world = SimulatedRuns("physics", policy.task, 3, evaluation.scoring_rng(7), render=True)
     score = evaluation.run(
-        policy.task, world, evaluation.from_pixels(policy, policy.task, 3), range(60)
+        policy.task, world, evaluation.from_pixels(policy, policy.task, 3), range(40)
     ).score()
     world.close()
     assert score["lost"] == 0

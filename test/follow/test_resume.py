@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from support import Process, tandem_json, wait_for
+from follow_support import follow
+from support import Process, wait_for
 from tandem.errors import TandemError
 from tandem.follow import tensorfile
 from tandem.follow.training import training
@@ -43,24 +44,24 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, tiny, name):
     assert [scalar.step for scalar in scalars] == steps == list(range(16, 641, 8))
 
 
-@pytest.mark.parametrize("name", ["quick", "thorough"])
-def test_a_run_resumes_in_the_middle_of_sight(tmp_path, tiny, name):
-    recipe = tiny(recipe=name, steps=128, sight={"updates": 5, "batch": 4})
+@pytest.mark.parametrize("changes", [{"recipe": "quick"}, {"robot": "nao"}], ids=["grey", "colour"])
+def test_a_run_resumes_in_the_middle_of_sight(tmp_path, tiny, changes):
+    recipe = tiny(**changes, steps=128, sight={"updates": 8, "batch": 4})
     training.train(tmp_path / "whole", recipe)
-    legs = [training.train(tmp_path / "broken", recipe, interrupted=After(n)) for n in (1, 6, 999)]
+    legs = [training.train(tmp_path / "broken", recipe, interrupted=After(n)) for n in (4, 6, 999)]
     assert [leg["steps"] for leg in legs] == [0, 40, 128]
     assert_same_policy(tmp_path / "whole", tmp_path / "broken")
 
 
 def test_a_killed_run_resumes_and_a_finished_one_only_reports(tmp_path):
-    words = ["follow", "train", "--steps", 12800, "--out", tmp_path]
+    words = ["train", "--steps", 12800, "--out", tmp_path]
     words += ["--set", "checkpoint_seconds=0"]
-    with Process("tandem", *words):
+    with Process("tandem", "follow", *words):
         wait_for((tmp_path / "checkpoint" / "state.safetensors").exists)
-    assert 0 < tandem_json(*words)["resumed_from_step"] < 12800
+    assert 0 < follow(*words)["resumed_from_step"] < 12800
     assert not (tmp_path / "checkpoint").exists()
     written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("[!.]*")}
-    assert Path(tandem_json(*words)["policy"]) in written
+    assert Path(follow(*words)["policy"]) in written
     assert written == {path: path.stat().st_mtime_ns for path in tmp_path.glob("[!.]*")}
 
 

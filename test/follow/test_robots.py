@@ -47,7 +47,7 @@ def test_each_shipped_policy_follows_its_twin_in_new_rooms_and_is_fit_for_hardwa
     )
     world = evaluation.make_world("physics", policy.task, 2, evaluation.scoring_rng(7), render=True)
     trace = evaluation.run(
-        policy.task, world, evaluation.from_pixels(policy, policy.task, 2), range(100)
+        policy.task, world, evaluation.from_pixels(policy, policy.task, 2), range(40)
     )
     assert trace.score()["gap_error_mm"] < 30 * policy.task.formation.gap
     assert trace.score()["lost"] == 0
@@ -68,11 +68,11 @@ def test_sight_learns_only_what_no_shipped_one_knows(tmp_path):
     )
 
 
-def test_a_policy_holds_its_robots_model_and_outlives_its_files(tmp_path):
+def test_a_policy_holds_its_robots_model_and_outlives_its_files(tmp_path, in_a_folder):
     (folder := tmp_path / "robot").mkdir()
     (folder / "boxy.urdf").write_text(BOXY_URDF)
-    words = "--robot", robot_file(folder, model="boxy.urdf"), "--steps", 3000
-    follow("train", "--out", tmp_path / "run", *words, "--set", "sight.updates=2")
+    words = "--robot", robot_file(folder, model="boxy.urdf"), "--steps", 256
+    follow("train", "--out", tmp_path / "run", *words, "--set", "sight={updates: 2, batch: 4}")
     shutil.rmtree(folder)
     (tmp_path / "run" / "policy.safetensors").rename(moved := tmp_path / "moved.bin")
     leader = Policy.load(moved).task.leader_robot

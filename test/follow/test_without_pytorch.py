@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 WITHOUT = (
-    "import sys; sys.modules['torch'] = sys.modules['tensorboard'] = None\n"
+    "import sys; sys.modules['torch'] = sys.modules['pytorch_optimizer'] = None\n"
     "from tandem.cli.main import main; main()"
 )
 RELEASED = Path(__file__).parent / "released" / "2" / "policy.safetensors"

@@ -11,7 +11,7 @@ from tandem.nodes.follow.inputs.pairing import Pairing
 
 @pytest.fixture
 def train(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "REPORT_STEPS", 5)
+    monkeypatch.setattr(training, "write_report", lambda folder: None)
 
     def run(backend="kinematic", seconds=0, mode="lockstep", **settings):
         section = {"out": str(tmp_path), "mode": mode, "settings": settings}

@@ -29,13 +29,13 @@ def draw_leader(robot: RobotType, rng: random.Random) -> list[Part]:
     if robot.model == "nao.xml" and robot.model_scale == 1 and rng.random() < POSED_NAOS:
         return draw_nao(rng)
     if rng.random() < EXACT_SHARE:
-        return _model(robot, True, rng)
+        return draw_model(robot, True, rng)
     later = robot.model == "robotino.xml" and rng.random() < LATER_ROBOTINOS
-    body = draw_later_robotino(robot, rng) if later else _model(robot, False, rng)
+    body = draw_later_robotino(robot, rng) if later else draw_model(robot, False, rng)
     return body + _accessories(robot, rng) + _cables(robot, rng) + _payload(robot, rng)
 
 
-def _model(robot: RobotType, exact: bool, rng: random.Random) -> list[Part]:
+def draw_model(robot: RobotType, exact: bool, rng: random.Random) -> list[Part]:
     """Its outline holds. Its paint varies and, unless it is `exact`, so do its small parts."""
     pieces = pieces_of(robot)
     extent = sorted(robot.size.sides)[1]

@@ -153,8 +153,11 @@ def opened(
         finally:
             if run:
                 run.close()
-        if folder.policy.exists():
-            _wrap_up(folder)
+        if folder.policy.exists():  # even if it was there before: a kill may have left these undone
+            Policy.load(folder.policy)  # the checkpoint is kept unless that is whole
+            shutil.rmtree(folder.checkpoint, ignore_errors=True)
+            if not folder.report.exists():
+                write_report(folder)
 
 
 def outcome(folder: RunFolder, recipe: Recipe, run: Run | None) -> dict[str, Any]:
@@ -212,12 +215,8 @@ def _learn(run: Run, photos: Photos, interrupted: threading.Event) -> None:
     run.finish()
 
 
-def _wrap_up(folder: RunFolder) -> None:
-    """Clear the checkpoint away and write the report, or whichever a kill has left undone."""
+def write_report(folder: RunFolder) -> None:
     policy = Policy.load(folder.policy)
-    shutil.rmtree(folder.checkpoint, ignore_errors=True)
-    if folder.report.exists():
-        return
     # A leader that is known only from photographs is not in the simulator, so one run says all.
     drawn = policy.task.leader_robot.model or not policy.header.taught_from_photos
     runs = REPORT_RUNS if drawn else 1

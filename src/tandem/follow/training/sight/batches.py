@@ -40,7 +40,8 @@ class PictureBatches:
         self._boxed = BoxedPhotos(photos.leader, recipe.task, shape) if photos.leader else None
         self._own = self._boxed.user_images(start) if self._boxed else UserImages()
         if recipe.sight.scenes == "random":
-            variety = int(np.clip((recipe.sight.updates or 0) // 3, 160, 3000))
+            pictures = (recipe.sight.updates or 0) * recipe.sight.batch
+            variety = int(np.clip(pictures // 100, min(pictures, 160), 3000))
             backdrops = Backdrops(variety, [*photos.rooms, *self._own.rooms])
             self._generator = PictureGenerator(
                 recipe.task, shape, backdrops, recipe.seed, self._own
