@@ -211,7 +211,9 @@ def test_faulty_boxes_are_named(tmp_path, text, kind, message):
 
 def test_an_image_without_a_label_file_shows_no_leader(tmp_path, caplog):
     cv2.imwrite("room.png", np.zeros((240, 320), np.uint8))
-    frames, _ = boxed(tmp_path, "0 .5 .5 .2 .2")
+    boxed(tmp_path, "0 .5 .5 .2 .2")
+    Path("a.txt").rename("a.TXT")
+    frames, _ = read_boxed(tmp_path, None, TASK)
     assert [len(frame.boxes) for frame in frames] == [1, 1, 1, 0]
     assert "room.png" in caplog.text
 

@@ -129,11 +129,11 @@ def label_line(box: Box, shape: tuple[int, ...]) -> str:
 
 def label_file(image: Path) -> Path | None:
     """Beside the image, or in a folder `labels` that mirrors `images`."""
-    beside = image.absolute().with_suffix(".txt")
-    parts = list(beside.parts)
-    if "images" in parts and not beside.exists():
+    parts = list(image.absolute().parts)
+    if "images" in parts:
         parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
-    return Path(*parts) if Path(*parts).exists() else None
+    names = (one.with_suffix(txt) for one in (image, Path(*parts)) for txt in (".txt", ".TXT"))
+    return next((name for name in names if name.exists()), None)
 
 
 def _read_rows(path: Path) -> np.ndarray:
