@@ -59,7 +59,7 @@ class PlainView:
 
     def draw(self, poses: np.ndarray) -> np.ndarray:
         """Grey images, for the robots and props at each of `poses` (images, bodies, 3)."""
-        frames = self._renderer.draw(np.array([self.record] * len(poses)), poses, self._viewer)
+        frames = self._renderer.draw(np.repeat(self.record, len(poses)), poses, self._viewer)
         for frame, own in zip(frames, poses if self._bodies else (), strict=False):
             shade, opacity = cv2.split(self._foreground(own))
             frame[:] = (255 * shade + (1 - opacity) * frame).clip(0, 255)
