@@ -37,7 +37,7 @@ from tandem.worlds.kinematic.textures import fingerprint, read_photos
 
 NEW_VIEW: dict[str, Any] = {"updates": 300}
 """What a trained sight is given to learn new photographs or a new mount."""
-NEW_MODEL: dict[str, Any] = {"updates": 700, "learning_rate": 2e-3}
+NEW_MODEL: dict[str, Any] = {"updates": 400, "learning_rate": 2e-3}
 """To learn from its model a leader that it has never seen."""
 NEW_PHOTOS: dict[str, Any] = {"updates": 260, "batch": 24, "learning_rate": 2e-3}
 """To learn such a leader from boxed frames alone."""
