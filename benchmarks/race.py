@@ -11,17 +11,20 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import torch
+
 import peer
 from harness import ERRORS, errors, row, run_parts, table
 from tandem.follow import evaluation
 from tandem.follow.policy import Policy
 from tandem.follow.simulation.world import KinematicWorld
 from tandem.follow.training import training
+from tandem.follow.training.q_learning.q_networks import FrameNetwork
 from tandem.follow.training.request import recipe_from
+from tandem.vision.frames import FrameStack
 
 SEEDS = range(5)
-FIRST_STEPS, GROWTH = 1000, 1.2
-QUICK = recipe_from({"recipe": "quick"}, "race")[0]
+FIRST_STEPS, GROWTH = 2500, 1.2
 FROM_REWARDS = {
     "recipe": "paper",
     "network": {"convolutions": [(8, 7, 7, 0), (16, 3, 3, 0)], "hidden": 64},
@@ -53,25 +56,28 @@ def good_enough(result):
     return result["gap_error_mm"] <= 1 and result["bearing_error_deg"] <= 0.5 and not result["lost"]
 
 
-def trained(settings):
-    recipe = recipe_from(settings, "race")[0]
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(training, "write_report"):
-        started = time.perf_counter()
-        training.train(Path(out), recipe)
-        seconds, policy = time.perf_counter() - started, Policy.load(out)
-    return seconds, score(evaluation.from_pixels(policy, policy.task, evaluation.RUNS))
+def greedy(policy):
+    """Its action of greatest value, for all runs at once, as the peer's is taken."""
+    network = FrameNetwork(policy.header.network, peer.TASK)
+    stack = FrameStack(evaluation.RUNS, peer.TASK.camera)
+    network.load(policy.weights)
+
+    @torch.no_grad()
+    def drive(seen):
+        frames = torch.from_numpy(stack.push(seen.frames, seen.first)).permute(0, 2, 3, 1)
+        return peer.TASK.actions[network(frames / 255, None).values.argmax(dim=1).numpy()]
+
+    return drive
 
 
 def from_rewards(seed, steps):
     lengths = {"steps": steps, "replay_steps": steps, "epsilon_steps": round(0.37 * steps)}
-    return trained(FROM_REWARDS | lengths | {"seed": seed})
-
-
-def from_labels(seed, steps):
-    """`quick`, with sight and control both cut down to as many pictures as `steps`."""
-    updates = steps // QUICK.sight.batch
-    changes = {"steps": QUICK.steps * updates // QUICK.sight.updates, "sight": {"updates": updates}}
-    return trained({"recipe": "quick", "seed": seed, **changes})
+    recipe = recipe_from(FROM_REWARDS | lengths | {"seed": seed}, "race")[0]
+    with tempfile.TemporaryDirectory() as out, mock.patch.object(training, "write_report"):
+        started = time.perf_counter()
+        training.train(Path(out), recipe)
+        seconds, policy = time.perf_counter() - started, Policy.load(out)
+    return seconds, score(greedy(policy))
 
 
 def peers(seed, steps):
@@ -101,13 +107,8 @@ def shortest(name, learn):
 def race():
     table("Learner", "Seed", "Seconds", "Frames", *ERRORS)
     theirs = shortest("Stable-Baselines3", peers)
-    ours = {
-        name: shortest(f"Tandem, from {name}", learn)
-        for name, learn in [("rewards", from_rewards), ("labels", from_labels)]
-    }
-    print(f"\nThe peer's median is {theirs:.2f} s.")
-    for name, seconds in ours.items():
-        print(f"From {name}, Tandem's is {seconds:.2f} s, or {theirs / seconds:.1f} times sooner.")
+    ours = shortest("Tandem", from_rewards)
+    print(f"\nThe medians are {theirs:.2f} s and {ours:.2f} s: {theirs / ours:.1f} times sooner.")
 
 
 if __name__ == "__main__":

@@ -4,14 +4,9 @@ import math
 import random
 from collections.abc import Callable
 
-import numpy as np
-
 from tandem.follow.pictures.colours import Part, random_tint
-from tandem.follow.pictures.leaders import draw_leader
 from tandem.robots.appearance.looks import Look
-from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Mesh, Paint, Solid, layer
-
-UPSIDE_DOWN_SHARE = 0.06
+from tandem.robots.appearance.solids import BALL, BOX, CYLINDER, Paint, Solid, layer
 
 
 def draw_decoy(leader: Look, from_above: bool, rng: random.Random) -> list[Part]:
@@ -19,11 +14,9 @@ def draw_decoy(leader: Look, from_above: bool, rng: random.Random) -> list[Part]
     kinds: list[Callable[[random.Random, Look], list[Solid]]]
     kinds = [_block, _block, _heap, _cart, _post]
     if not from_above:
-        if rng.random() < UPSIDE_DOWN_SHARE:
-            return [_upside_down(part, leader) for part in draw_leader(leader.robot, rng)]
         kinds += [_block, _ball, _cup, _cup, _cup, _heap]
         if leader.robot.look != "epuck":
-            kinds += [_furniture, _furniture, _heap, _person]
+            kinds += [_furniture, _furniture, _heap, _person, _rings, _rings]
     usual = random_tint(rng)
     solids = rng.choice(kinds)(rng, leader)
     return [Part(solid, usual if rng.random() < 0.6 else random_tint(rng)) for solid in solids]
@@ -74,6 +67,22 @@ def _cup(rng: random.Random, leader: Look) -> list[Solid]:
         solids.append(Solid(CYLINDER, (radius, 0, height / 2), halves, _paint(rng), 0, math.pi / 2))
     if rng.random() < 0.15:
         solids.append(layer(1.3 * radius, 0, 0.1 * radius, _paint(rng), 0.1))
+    return solids
+
+
+def _rings(rng: random.Random, leader: Look) -> list[Solid]:
+    """A plate, a bowl, a tyre or a cable drum, lying or leaning, perhaps with something in it."""
+    radius = leader.radius
+    half = radius * rng.uniform(0.04, 0.3)
+    lean = rng.choice((0, rng.uniform(0.2, 0.9)))
+    solids = []
+    for _ in range(rng.randint(2, 6)):
+        halves = radius, radius, half
+        solids.append(Solid(CYLINDER, (0, 0, leader.height / 3), halves, _paint(rng), 0, lean))
+        radius *= rng.uniform(0.7, 0.96)
+        half *= 1.1
+    if rng.random() < 0.5:
+        solids.append(layer(radius, 0, leader.height * rng.uniform(0.5, 1.3), _paint(rng)))
     return solids
 
 
@@ -142,16 +151,3 @@ def _person(rng: random.Random, leader: Look) -> list[Solid]:
             Solid(BALL, (0, 1.05 * side, 5.1 * unit), arm, shirt, 1.5, swing),
         ]
     return solids
-
-
-def _upside_down(part: Part, leader: Look) -> Part:
-    """So that a camera which is the wrong way up sees no leader, and does not steer wrongly."""
-    shape = part.shape
-    if isinstance(shape, Mesh):
-        flip, lift = np.array([[1, -1, -1], [0, 0, leader.height]], np.float32)
-        return part._replace(shape=shape._replace(vertices=shape.vertices * flip + lift))
-    x, y, z = shape.centre
-    centre = x, -y, leader.height - z
-    return part._replace(
-        shape=shape._replace(centre=centre, yaw=-shape.yaw, roll=shape.roll + math.pi)
-    )

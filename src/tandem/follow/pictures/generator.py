@@ -32,6 +32,9 @@ OCCLUDED_SHARE = 0.25
 """Of pictures, which have a bar, a door frame or a crate in front of something."""
 REAL_DECOY_SHARE = 0.6
 """Without these, anything real in a drawn room would be the leader."""
+TOPPLED_SHARE, LEAST_TOPPLED = 0.15, math.radians(30)
+"""Of pictures that show a leader on its side or upside down, as a decoy. So its colours and parts
+alone make no leader, and a camera that is the wrong way up sees none and stands."""
 FROM_HIGHER_SHARE = 0.12
 """Of sprites that are seen from a much taller robot, or from a hand."""
 LEAST_SHOWN = 0.4
@@ -100,12 +103,12 @@ class PictureGenerator:
             pitch += rng.uniform(0, min(MOST_LOOKING_DOWN, half_view))
         roll = rng.gauss(0, ROLL_STD)
         things: list[_Placed] = []
-        for sprite, is_leader in self._contents(number, empty, rng):
+        for sprite, is_leader, toppled in self._contents(number, empty, rng):
             spot, turn = self._pose(sprite, lens, pitch, is_leader, rng)
             if spot[2] > 0.8 * self._smallest_spot(lens.focal_length) and self._has_room(
                 spot, things
             ):
-                things.append(_Placed(sprite, is_leader, spot, turn + roll))
+                things.append(_Placed(sprite, is_leader, spot, turn + roll + toppled))
 
         # RGB times opacity, and opacity. It is filled from near to far, so that what hides each
         # robot is known.
@@ -156,18 +159,27 @@ class PictureGenerator:
         surface = self._backdrops.surface(lens.shape, rng, plain=0.6)
         cv2.copyTo(cv2.cvtColor(surface, cv2.COLOR_RGB2RGBA), mask, front)
 
-    def _contents(self, number: int, empty: bool, rng: random.Random) -> list[tuple[Sprite, bool]]:
-        """What is in a picture, and whether each is a leader."""
+    def _contents(
+        self, number: int, empty: bool, rng: random.Random
+    ) -> list[tuple[Sprite, bool, float]]:
+        """What is in a picture, whether each is a leader, and the angle by which it has toppled."""
         own = self._own
         contents = []
         for _ in range(0 if empty else rng.choice((0, 1, 1, 1, 1, 1, 1, 2, 3))):
             drawn = not own.leaders or rng.random() < (0.1 if own.other_look else 0.8)
             sprite = self._sprite(True, number, rng) if drawn else rng.choice(own.leaders)
-            contents.append((sprite, not (drawn and own.other_look)))
+            contents.append((sprite, not (drawn and own.other_look), 0.0))
         for _ in range(rng.choice((0, 0, 0, 1, 1, 1, 2))):
             real = own.decoys and rng.random() < REAL_DECOY_SHARE
             sprite = rng.choice(own.decoys) if real else self._sprite(False, number, rng)
-            contents.append((sprite, False))
+            contents.append((sprite, False, 0.0))
+        if not (empty or self._from_above) and rng.random() < TOPPLED_SHARE:
+            sprite = (
+                rng.choice(own.leaders)
+                if own.other_look and own.leaders
+                else self._sprite(True, number, rng)
+            )
+            contents.append((sprite, False, rng.uniform(LEAST_TOPPLED, math.tau - LEAST_TOPPLED)))
         return contents
 
     def _pose(

@@ -8,7 +8,7 @@ import numpy as np
 
 from tandem.follow.pictures.colours import Part, random_tint, tint_of
 from tandem.follow.pictures.nao import draw_nao
-from tandem.follow.pictures.robotino import draw_later_robotino
+from tandem.follow.pictures.robotino import draw_robotino
 from tandem.robots.appearance.epuck_look import draw_epuck
 from tandem.robots.appearance.models import pieces_of
 from tandem.robots.appearance.solids import BOX, CYLINDER, Mesh, Paint, Solid, rod, shade_of
@@ -16,7 +16,7 @@ from tandem.robots.robot_type import RobotType
 
 EXACT_SHARE = 0.35
 """Of leaders that are drawn as their model has them. Real ones are fitted out by their owners."""
-LATER_ROBOTINOS = 0.55
+REAL_ROBOTINOS = 0.85
 PAYLOAD_SHARE = 0.15
 POSED_NAOS = 0.75
 """The share of Naos that are drawn with joints and jerseys. The rest are the simulators' model."""
@@ -30,8 +30,8 @@ def draw_leader(robot: RobotType, rng: random.Random) -> list[Part]:
         return draw_nao(rng)
     if rng.random() < EXACT_SHARE:
         return draw_model(robot, True, rng)
-    later = robot.model == "robotino.xml" and rng.random() < LATER_ROBOTINOS
-    body = draw_later_robotino(robot, rng) if later else draw_model(robot, False, rng)
+    robotino = robot.model == "robotino.xml" and rng.random() < REAL_ROBOTINOS
+    body = draw_robotino(robot, rng) if robotino else draw_model(robot, False, rng)
     return body + _accessories(robot, rng) + _cables(robot, rng) + _payload(robot, rng)
 
 
