@@ -24,27 +24,27 @@ from tandem.follow.training.request import recipe_from
 from tandem.vision.frames import FrameStack
 
 SEEDS = range(5)
-FIRST_STEPS, GROWTH = 2500, 1.2
+FIRST_STEPS, GROWTH = 3000, 1.2
 FROM_REWARDS = {
     "recipe": "paper",
     "network": {"convolutions": [(8, 7, 7, 0), (16, 3, 3, 0)], "hidden": 64},
     "reward": "progress",
     "discount": peer.DISCOUNT,
     "optimiser": "soap",
-    "soap": {"momentum": 0.9, "squares": 0.89, "refresh_every": 15, "longest_side": 600},
+    "soap": {"momentum": 0.75, "squares": 0.94, "refresh_every": 8, "longest_side": 600},
     "learning_rate": 0.012,
     "anneal": True,
-    "ramp_updates": 38,
+    "ramp_updates": 20,
     "bfloat16": False,
-    "worlds": 16,
-    "steps_per_update": 16,
-    "batch": 32,
+    "worlds": 32,
+    "steps_per_update": 32,
+    "batch": 64,
     "warm_up_steps": 128,
-    "target_copy_steps": 56,
+    "target_copy_steps": 96,
     "epsilon_start": 0.8,
     "epsilon_end": 0.012,
 }
-"""The paper's learner, with a small network, from the best of 300 trials like the peer's."""
+"""The paper's learner, with a small network, from 300 trials like the peer's and five more."""
 
 
 def score(controller):

@@ -174,11 +174,7 @@ class PictureGenerator:
             sprite = rng.choice(own.decoys) if real else self._sprite(False, number, rng)
             contents.append((sprite, False, 0.0))
         if not (empty or self._from_above) and rng.random() < TOPPLED_SHARE:
-            sprite = (
-                rng.choice(own.leaders)
-                if own.other_look and own.leaders
-                else self._sprite(True, number, rng)
-            )
+            sprite = self._sprite(True, number, rng)  # a small cut-out would look the same toppled
             contents.append((sprite, False, rng.uniform(LEAST_TOPPLED, math.tau - LEAST_TOPPLED)))
         return contents
 

@@ -28,6 +28,7 @@ SIZES = (-1.2, 0.8)
 ZOOMS = (0.35, 2.4)
 STRETCHES = 4
 """Of each cut-out."""
+DECOYS_PER_CUT_OUT = 4
 STRETCH_STD = 0.15
 """A robot that is not round changes in width as it turns."""
 
@@ -36,7 +37,6 @@ class BoxedPhotos:
     def __init__(self, photos: Sequence[BoxedFrame], task: Task, shape: SightShape) -> None:
         self._shape = shape
         self._leader = task.leader_robot
-        self._from_above = task.camera.view == "top"
         self._geometry = BoxGeometry(task)
         self._focal_length = task.camera.focal_length
         self._middle = (np.array([task.camera.width, task.camera.height]) - 1) / 2
@@ -103,12 +103,8 @@ class BoxedPhotos:
                 stretched = cv2.resize(image, (width, len(image)))
                 wide = half_width * width / CUT_OUT_PIXELS
                 cut_outs.append(Sprite.of(stretched, wide, spot[2], 0.0))
-                fillings = [_busy_part(room, rng) for room in rng.sample(rooms, min(len(rooms), 3))]
-                if not self._from_above:
-                    fillings += [_jumbled(image, rng) for _ in range(3)]
-                decoys += [
-                    Sprite.of(_filled(stretched, one), wide, spot[2], 0.0) for one in fillings
-                ]
+                for room in rng.sample(rooms, min(len(rooms), DECOYS_PER_CUT_OUT)):
+                    decoys.append(Sprite.of(_filled(stretched, room, rng), wide, spot[2], 0.0))
         return UserImages(cut_outs, decoys, rooms, other_look)
 
     def _usable(self, photo: BoxedFrame) -> list[tuple[np.ndarray, bool]]:
@@ -148,26 +144,13 @@ class BoxedPhotos:
         return image, CUT_OUT_MARGIN * circle[2]
 
 
-def _filled(cut_out: np.ndarray, filling: np.ndarray) -> np.ndarray:
-    """A decoy: a cut-out's outline, filled with an RGB image."""
-    opacity = cut_out[..., 3:]
-    return np.dstack([opacity * cv2.resize(filling, cut_out.shape[1::-1]), opacity])
-
-
-def _busy_part(room: np.ndarray, rng: random.Random) -> np.ndarray:
+def _filled(cut_out: np.ndarray, room: np.ndarray, rng: random.Random) -> np.ndarray:
+    """A decoy that has a cut-out's outline, and shows a busy part of an empty `room`."""
     patches = []
     for _ in range(3):
         side = rng.randint(len(room) // 6, len(room) // 2)
         top, left = (rng.randint(0, max(length - side, 0)) for length in room.shape[:2])
         patches.append(room[top : top + side, left : left + side])
-    return max(patches, key=np.std) / np.float32(255)
-
-
-def _jumbled(cut_out: np.ndarray, rng: random.Random) -> np.ndarray:
-    """The leader's colours and details in no order, so that those alone do not make a leader."""
-    height, width = cut_out.shape[:2]
-    inner = cut_out[height // 5 : -height // 5, width // 5 : -width // 5, :3]
-    about = rng.uniform(0, width), rng.uniform(0, height)
-    degrees = rng.choice((-90, 90)) + rng.choice((0, rng.uniform(-40, 40)))
-    warp = cv2.getRotationMatrix2D(about, degrees, rng.uniform(0.5, 1.2))
-    return cv2.warpAffine(inner, warp, (width, height), borderMode=cv2.BORDER_REFLECT)
+    patch = cv2.resize(max(patches, key=np.std), cut_out.shape[1::-1])
+    opacity = cut_out[..., 3:]
+    return np.dstack([opacity * patch / np.float32(255), opacity])
