@@ -89,7 +89,7 @@ def peers(seed, steps):
 
 def shortest(name, learn):
     """The median over the seeds of the seconds that `learn` needs."""
-    learn(0, 500)  # loads the compiled code
+    learn(0, 600)  # loads the compiled code
     times = []
     for seed in SEEDS:
         for rung in itertools.count():
