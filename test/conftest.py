@@ -20,6 +20,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests on the wall clock go first, or one worker would end with both alone."""
+    items.sort(key=lambda item: item.path.name != "test_turtlebot_guide.py")
+
+
 @pytest.fixture(autouse=True)
 def _own_state_folder(tmp_path_factory, monkeypatch):
     """No test hears the user's `tandem stop` or another test's, or leaves one behind."""
