@@ -134,12 +134,21 @@ def is_on(box, target, labels):
 
 
 def footage():
+    compare({"Tandem": tandems}, list(episodes()))
+
+
+def peers():
+    """On every third episode, since CSRT is slow."""
+    compare(TRACKERS, list(episodes())[::3])
+
+
+def compare(trackers, chosen):
     """Times are the processor's, for a whole step of the follower."""
     table("Tracker", "Right", "Wrong", "Episodes wrong for 1 s", "ms a frame")
     shared_follower(), shared_network()
-    for name, tracker in TRACKERS.items():
+    for name, tracker in trackers.items():
         counts = Counter()
-        for video, target, frames in episodes():
+        for video, target, frames in chosen:
             images, labels = footage_of(video)
             started = time.process_time()
             boxes = list(tracker([images[n] for n in frames], labels[frames[0]][target].box))
@@ -243,7 +252,7 @@ def follow_over_topics(frames):
 
 def simulation():
     """Ten minutes among five others, through every node. SEED=n in the environment picks one."""
-    words = "--set", "seconds=600", "--set", f"seed={os.environ.get('SEED', 11)}"
+    words = "--set", "seconds=600", "--set", f"seed={os.environ.get('SEED', 21)}"
     result = tandem("run", "person", "--private", "--set", "report=false", *words)
     steps = np.diff(result["paths"]["leader"], axis=0)
     speed = np.hypot(*steps.T).sum() / result["seconds"]
@@ -268,4 +277,4 @@ def beside():
 
 
 if __name__ == "__main__":
-    run_parts(footage, away, distance, topics, simulation, beside)
+    run_parts(footage, peers, away, distance, topics, simulation, beside)

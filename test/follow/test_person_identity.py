@@ -36,15 +36,17 @@ class Watcher:
             decision = self.loop.step([image], self._stamp, held)
         return decision
 
-    def drive(self, people, pose, steps):
+    def drive(self, people, pose, steps, wall=()):
         """Among `people` who stand in a round hall. Returns its pose and state after each step."""
         self.loop.camera_watch.fault = lambda *_: None  # the room in the image never moves
         hall = 9 * np.exp(1j * np.linspace(0, 2 * np.pi, 120))
         log = []
         for _ in range(steps):
-            self.loop.sensors.add_odometry(*pose, self._stamp / 1e9 + 0.1)
-            self.loop.sensors.add_scan(np.column_stack([hall.real, hall.imag]), self._stamp / 1e9)
+            now = self._stamp / 1e9 + 0.1
+            self.loop.sensors.add_odometry(*pose, now)
             own = Pose(complex(*pose[:2]), pose[2])
+            scan = own.to_robot(np.append(hall, wall))
+            self.loop.sensors.add_scan(np.column_stack([scan.real, scan.imag]), now)
             seen = [(looks, complex(own.to_robot(place))) for looks, place in people]
             decision = self.see(
                 *(one for one in seen if one[1].real > abs(one[1].imag)), held=False
@@ -157,6 +159,14 @@ def test_it_drives_on_through_one_missed_frame_and_stops_within_half_a_second():
     speed = watcher.see((RED, 4 + 0j), frames=4, held=False).speed
     assert watcher.see(held=False).speed == speed > 0
     assert watcher.see(frames=4, held=False).speed == 0
+
+
+def test_it_gets_back_to_a_clear_trail_from_behind_a_wall_beside_it():
+    watcher = Watcher(keep="trail").select(4)
+    watcher.drive([(RED, 4 + 0j)], np.zeros(3), 1)
+    wall = 0.35 - 1j * np.linspace(0.4, 1.2, 40)
+    pose, _ = watcher.drive([(RED, 4 + 0j)], np.array([0, -0.45, 0]), 80, wall)[-1]
+    assert pose[0] > 1.2
 
 
 def test_a_box_outside_the_image_is_refused():

@@ -244,6 +244,8 @@ class PersonLoop(ControlLoop):
         guarded = super()._guarded(
             dataclasses.replace(decision, velocity=wanted._replace(forward=forward))
         )
+        if self._trail:
+            self._trail.held_up = bool(self._guard.obstruction)
         if self._guard.obstruction and wanted.forward > 0:
             return dataclasses.replace(guarded, state=FollowState.OBSTACLE)
         return guarded

@@ -84,6 +84,8 @@ class TrailAdapter:
         """Metres to the left of the trail."""
         self.arrived = False
         """Whether the follower is at the trail's end."""
+        self.held_up = False
+        """Whether to plan a detour though the trail is clear: the way back to it may not be."""
         self.extension = 0.0
         """Metres by which the trail is taken to go straight on, until the leader is seen again."""
 
@@ -210,7 +212,7 @@ class TrailAdapter:
         """Begin, renew or end a detour. False if there is no room for one."""
         radius = self._radius
         rejoined = not self._detour or abs(on_trail.left) < SPACING * radius
-        if rejoined and self._is_clear(trail, on_trail.along, others, MARGIN):
+        if rejoined and not self.held_up and self._is_clear(trail, on_trail.along, others, MARGIN):
             self._detour = None
             return True
         if detour := self._detour:

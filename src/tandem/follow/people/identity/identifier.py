@@ -125,7 +125,7 @@ class Identifier:
         self._others.remove(track)
         self.chosen = track
         track.gallery.add(track.descriptor, CHOSEN_LOOKS)
-        self._earlier_looks = deque([track.gallery.descriptors], EARLIER_FRAMES)
+        self._earlier_looks = deque([track.gallery.descriptors] * EARLIER_FRAMES, EARLIER_FRAMES)
 
     def forget(self) -> None:
         """Nobody is chosen, and nobody's looks are remembered."""
@@ -172,7 +172,7 @@ class Identifier:
                 chosen = None
             else:
                 distance = self.chosen.gallery.distance(descriptors[chosen])
-                is_plain = scores[chosen] >= PLAIN_SCORE and distance <= PLAIN_DISTANCE
+                is_plain = bool(scores[chosen] >= PLAIN_SCORE and distance <= PLAIN_DISTANCE)
                 self._remember(self.chosen, is_plain, (clear > CLEAR) & (scores > CLEAR_SCORE))
         strangers = [index for index, track in self.in_view.items() if track in self._strangers]
         return Identities(chosen, strangers)
