@@ -67,7 +67,8 @@ class PictureBatch:
         self.pictures = pictures
         self.views = [views.View(one.frame, one.focal_length, shape) for one in pictures]
         overviews = [view.overview() for view in self.views]
-        grid = shape.grid(overviews[0].shape[:2])
+        rows, columns, _ = overviews[0].shape
+        grid = shape.grid((rows, columns))
         targets = [
             _finder_targets(picture, view, shape, grid)
             for picture, view in zip(pictures, self.views, strict=True)
