@@ -102,9 +102,9 @@ class SightCheckpoint:
         learner = self._learner
         header = {"recipe": self._recipe.model_dump(mode="json"), "updates": learner.updates}
         arrays, header["optimiser"] = _packed({"sight": learner.networks}, learner)
-        for index, examples in enumerate(learner.recent):
-            for network, own in zip(("finder", "checker"), examples, strict=True):
-                arrays |= {f"{network}{index}/{key}": part for key, part in own._asdict().items()}
+        for index, (finder, checker) in enumerate(learner.recent):
+            arrays |= {f"finder{index}/{key}": part for key, part in finder._asdict().items()}
+            arrays |= {f"checker{index}/{key}": part for key, part in checker._asdict().items()}
         tensorfile.write(self._file, KIND, header, arrays)
 
     def restore(self) -> None:
