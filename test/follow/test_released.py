@@ -21,6 +21,7 @@ from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.q_learning.q_networks import FrameNetwork
 from tandem.follow.training.request import recipe_from
 from tandem.follow.training.run_folder import RunFolder
+from tandem.follow.training.sight.checkpoint import SightCheckpoint
 from tandem.follow.training.sight.learner import SightLearner
 from tandem.migrations import follow_files
 from tandem.robots.robot_file import shipped
@@ -60,7 +61,7 @@ def test_a_released_checkpoint_of_sight_is_restored_whole():
     folder = RunFolder(RELEASED / "4/sight")
     recipe = folder.stored()
     learner = SightLearner(recipe.sight, recipe.sight.shape, {}, torch.device("cpu"), torch.float32)
-    checkpoint.SightCheckpoint(folder.checkpoint, recipe, learner).restore()
+    SightCheckpoint(folder.checkpoint, recipe, learner).restore()
     before = tensorfile.read(folder.checkpoint / "sight.safetensors", checkpoint.KIND)[1]
     for name, weights in learner.networks.arrays().items():
         np.testing.assert_equal(weights, before[f"sight/{name}"])
@@ -71,7 +72,7 @@ def assert_same_optimiser(arrays, learner):
     """SOAP's averages are in other bases now, so they are compared by what a rotation keeps."""
     assert arrays["optimiser/0/step"] > 0
     for index, weights in enumerate(learner.learned):
-        old = checkpoint._section(arrays, f"optimiser/{index}")
+        old = checkpoint.section(arrays, f"optimiser/{index}")
         new = learner.optimiser.state[weights]
         if "momentum" not in old:
             np.testing.assert_equal({key: value.numpy() for key, value in new.items()}, old)

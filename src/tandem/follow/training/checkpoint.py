@@ -17,8 +17,6 @@ from tandem.follow import tensorfile
 from tandem.follow.training.q_learning.dqn import Learner
 from tandem.follow.training.recipes import Recipe, parse_recipe
 from tandem.follow.training.run_folder import first_difference
-from tandem.follow.training.sight.examples import CheckerExamples, FinderExamples
-from tandem.follow.training.sight.learner import SightLearner
 
 KIND, SEGMENT_KIND = "checkpoint", "replay segment"
 SEGMENT_BYTES = 100_000_000
@@ -54,7 +52,7 @@ class Checkpoints:
             "rng": learner.rng.bit_generator.state,
             "segments": segments,
         }
-        stored, own["optimiser"] = _packed(self._networks(), learner)
+        stored, own["optimiser"] = packed(self._networks(), learner.optimiser)
         stored |= {f"source/{name}": array for name, array in arrays.items()}
         tensorfile.write(self._state_file, KIND, {**own, "source": header}, stored)
 
@@ -70,8 +68,8 @@ class Checkpoints:
         learner = self._learner
         replay = learner.replay
         header, arrays = tensorfile.read(self._state_file, KIND)
-        _check_recipe(self._state_file, header, learner.recipe)
-        _unpack(header, arrays, self._networks(), learner)
+        check_recipe(self._state_file, header, learner.recipe)
+        unpack(header, arrays, self._networks(), learner.optimiser)
         replay.rows = header["rows"]
         learner.updates = header["updates"]
         learner.actions = np.array(header["actions"])
@@ -81,7 +79,7 @@ class Checkpoints:
             _, rows = tensorfile.read(self._segment_file(*segment), SEGMENT_KIND)
             for name, array in replay.arrays.items():
                 array[np.arange(*segment) % replay.capacity] = rows[name]
-        return header["source"], _section(arrays, "source")
+        return header["source"], section(arrays, "source")
 
     def _networks(self) -> dict[str, torch.nn.Module]:
         return {"online": self._learner.online, "target": self._learner.target}
@@ -90,36 +88,7 @@ class Checkpoints:
         return self._folder / f"replay-{first}-{end}.safetensors"
 
 
-class SightCheckpoint:
-    """Saves and restores sight's learner. Its pictures follow from the number of updates."""
-
-    def __init__(self, folder: Path, recipe: Recipe, learner: SightLearner) -> None:
-        self._file = folder / "sight.safetensors"
-        self._recipe = recipe
-        self._learner = learner
-
-    def save(self) -> None:
-        learner = self._learner
-        header = {"recipe": self._recipe.model_dump(mode="json"), "updates": learner.updates}
-        arrays, header["optimiser"] = _packed({"sight": learner.networks}, learner)
-        for index, (finder, checker) in enumerate(learner.recent):
-            arrays |= {f"finder{index}/{key}": part for key, part in finder._asdict().items()}
-            arrays |= {f"checker{index}/{key}": part for key, part in checker._asdict().items()}
-        tensorfile.write(self._file, KIND, header, arrays)
-
-    def restore(self) -> None:
-        if self._file.exists():
-            header, arrays = tensorfile.read(self._file, KIND)
-            _check_recipe(self._file, header, self._recipe)
-            _unpack(header, arrays, {"sight": self._learner.networks}, self._learner)
-            self._learner.updates = header["updates"]
-            recent = self._learner.recent
-            while finder := _section(arrays, f"finder{len(recent)}"):
-                checker = _section(arrays, f"checker{len(recent)}")
-                recent.append((FinderExamples(**finder), CheckerExamples(**checker)))
-
-
-def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None:
+def check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None:
     if difference := first_difference(parse_recipe(header["recipe"], file), recipe):
         raise TandemError(
             f"{file} was saved with other settings ({difference}); "
@@ -127,8 +96,8 @@ def _check_recipe(file: Path, header: Mapping[str, Any], recipe: Recipe) -> None
         )
 
 
-def _packed(
-    networks: Mapping[str, torch.nn.Module], learner: Learner | SightLearner
+def packed(
+    networks: Mapping[str, torch.nn.Module], optimiser: torch.optim.Optimizer
 ) -> tuple[dict[str, np.ndarray], str]:
     """The arrays, and the optimiser's state as JSON, with names in place of tensors."""
     tensors = {
@@ -142,15 +111,15 @@ def _packed(
         tensors[f"optimiser/{name}"] = tensor
         return {"tensor": name, "strides": tensor.stride()}
 
-    state = json.dumps(learner.optimiser.state_dict(), default=set_aside)
+    state = json.dumps(optimiser.state_dict(), default=set_aside)
     return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}, state
 
 
-def _unpack(
+def unpack(
     header: Mapping[str, Any],
     arrays: Mapping[str, np.ndarray],
     networks: Mapping[str, torch.nn.Module],
-    learner: Learner | SightLearner,
+    optimiser: torch.optim.Optimizer,
 ) -> None:
     for role, network in networks.items():
         network.load_state_dict(_tensors(arrays, role))
@@ -169,11 +138,11 @@ def _unpack(
     else:
         from tandem.migrations.optimiser_state import upgraded_state
 
-        state = upgraded_state(learner.optimiser, tensors)
-    learner.optimiser.load_state_dict(state)
+        state = upgraded_state(optimiser, tensors)
+    optimiser.load_state_dict(state)
 
 
-def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+def section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
     return {
         name.removeprefix(f"{prefix}/"): array
         for name, array in arrays.items()
@@ -182,4 +151,4 @@ def _section(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndar
 
 
 def _tensors(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
-    return {name: torch.tensor(array) for name, array in _section(arrays, prefix).items()}
+    return {name: torch.tensor(array) for name, array in section(arrays, prefix).items()}

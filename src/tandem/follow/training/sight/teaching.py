@@ -12,13 +12,13 @@ from tandem.follow.networks import mobilenet
 from tandem.follow.perception.boxes import for_boxes_alone
 from tandem.follow.perception.sight import Sight
 from tandem.follow.policy import Policy
-from tandem.follow.training.checkpoint import SightCheckpoint
 from tandem.follow.training.device import device_for, precision_on
 from tandem.follow.training.progress import Progress
 from tandem.follow.training.recipes import Recipe
 from tandem.follow.training.request import Photos, starting_policy
 from tandem.follow.training.run_folder import RunFolder
 from tandem.follow.training.sight.batches import PictureBatches
+from tandem.follow.training.sight.checkpoint import SightCheckpoint
 from tandem.follow.training.sight.learner import SightLearner
 from tandem.util.cores import cores
 
