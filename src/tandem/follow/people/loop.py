@@ -210,10 +210,10 @@ class PersonLoop(ControlLoop):
     def _locate(self, detected: np.ndarray, filtered: np.ndarray) -> Estimate:
         """The filtered box has the steadier top and bottom, on which the distance depends."""
         box = np.where([0, 1, 0, 1], clipped(filtered, self._image.shape), detected)
-        last = self._people.leader
+        last = self._people.leader.place if self._people.leader else None
         depth = self._depth if abs(self._depth_seconds - self._seconds) < DEPTH_TIMEOUT else None
         return self._range_finder.locate(
-            self._detector.geometry, box, last and last.place, depth, self._scan, self._seconds
+            self._detector.geometry, box, last, depth, self._scan, self._seconds
         )
 
     def _allow_for_bodies(self) -> None:
