@@ -165,8 +165,15 @@ def test_it_gets_back_to_a_clear_trail_from_behind_a_wall_beside_it():
     watcher = Watcher(keep="trail").select(4)
     watcher.drive([(RED, 4 + 0j)], np.zeros(3), 1)
     wall = 0.35 - 1j * np.linspace(0.4, 1.2, 40)
-    pose, _ = watcher.drive([(RED, 4 + 0j)], np.array([0, -0.45, 0]), 80, wall)[-1]
-    assert pose[0] > 1.2
+    pose, _ = watcher.drive([(RED, 4 + 0j)], np.array([0, -0.45, 0]), 100, wall)[-1]
+    assert 4 - pose[0] == pytest.approx(TASK.formation.gap, abs=0.15)
+
+
+@pytest.mark.parametrize("keep", ["place", "trail"])
+def test_from_far_off_it_stops_at_the_gap_and_not_past_it(keep):
+    log = Watcher(keep=keep).select(6 + 0j).drive([(RED, 6 + 0j)], np.zeros(3), 70)
+    nearest = 6 - max(pose[0] for pose, _ in log)
+    assert nearest == pytest.approx(TASK.formation.gap, abs=0.15)
 
 
 def test_a_box_outside_the_image_is_refused():

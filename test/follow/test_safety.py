@@ -194,6 +194,14 @@ def test_a_shipped_policy_never_drives_on_when_too_close(name):
     world.close()
 
 
+def test_with_a_longer_gap_than_it_learned_it_backs_away_from_a_near_leader():
+    follower = Follower("epuck2", gap=0.5)
+    world = simulated("kinematic", follower.policy.task)
+    for gap in 0.13, 0.16, 0.2, 0.3:
+        world.place(0, np.array([gap, 0, 0]))
+        assert follower.look(world.render(1)).speed < 0
+
+
 @pytest.mark.parametrize("side", [1, -1])
 def test_it_turns_to_where_its_leader_went_and_finds_it(side):
     robot = Scripted(cmath.rect(0.15, 0.4 * side))

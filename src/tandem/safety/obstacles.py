@@ -35,6 +35,12 @@ def stopping_distance(body: RobotType, speed: float) -> float:
     return speed * _reaction(body) + speed**2 / (2 * _braking(body))
 
 
+def stopping_speed(body: RobotType, distance: float) -> float:
+    """The inverse of `stopping_distance`. It is zero for no distance, or less."""
+    lag = _braking(body) * _reaction(body)
+    return math.sqrt(lag**2 + 2 * _braking(body) * max(distance, 0)) - lag
+
+
 def _reaction(body: RobotType) -> float:
     return REACTION + body.delay + body.motor_lag
 
@@ -102,7 +108,4 @@ class ObstacleBrake:
         body = self._body
         needed = stopping_distance(body, math.hypot(velocity.forward, velocity.left)) + standoff
         room = free_distance(points, velocity, body.outer_radius + margin, needed)
-        if room >= needed:
-            return math.inf
-        lag = _braking(body) * _reaction(body)
-        return math.sqrt(lag**2 + 2 * _braking(body) * max(room - standoff, 0)) - lag
+        return math.inf if room >= needed else stopping_speed(body, room - standoff)

@@ -233,7 +233,7 @@ class ControlLoop:
         return self._drive_trail(trail, FollowState.FOLLOWING)
 
     def _drive_trail(self, trail: TrailAdapter, state: FollowState) -> tuple[Velocity, FollowState]:
-        if not trail.plan(abs(self.goal), self._to_steer_round()):
+        if not trail.plan(abs(self.goal), self._smoother.leader_speed, self._to_steer_round()):
             self._reset = True
             return STILL, FollowState.NO_ROOM
         velocity = self._act(trail, trail.as_trained())
@@ -258,7 +258,7 @@ class ControlLoop:
         # does. It therefore works relative to the leader's motion, as if behind one at rest.
         steady = smoother.steady_action
         actions = smoother.gains * self._history.actions(relative_to=steady)
-        action = steady + self._learned.act(shown, actions, reset)
+        action = steady + smoother.without_overshoot(self._learned.act(shown, actions, reset))
         if smoother.rests(self._history.last):
             return STILL
         return adapter.to_command(*action.tolist())

@@ -12,6 +12,7 @@ import numpy as np
 
 from tandem.follow.task.definition import Task
 from tandem.robots.motion import Velocity
+from tandem.safety.obstacles import stopping_speed
 
 SLOW = 1.5
 """rad/s: the filter's bandwidth behind a steady leader."""
@@ -38,6 +39,9 @@ TRAIL_GAIN = 0.3
 before it, until the last drove to and fro."""
 SHOWN_STD = 0.003
 """What the DQN is told of the filtered gap's error, as a share of the gap."""
+NEAREST_SHOWN = 0.5
+"""The share of its trained gap at which the DQN is shown a leader that is far too near. With a
+longer gap than that one, the whole error would put the leader behind it."""
 
 REST_SPEED = 0.02
 """Gaps a second under which a follower and its leader count as standing."""
@@ -74,9 +78,7 @@ class Smoother:
         """The speed and the turn rate that would keep the leader where it is."""
         # A trail does not move sideways. Taking a turn towards it for that would overshoot.
         across = 0.0 if self._on_trail else self._across.velocity
-        velocity = complex(self._along.velocity, across) * self._line_of_sight
-        turn = velocity.imag / self._goal.real
-        return np.array([velocity.real + turn * self._goal.imag, turn])
+        return self._action_for(complex(self._along.velocity, across) * self._line_of_sight)
 
     @property
     def gains(self) -> np.ndarray:
@@ -109,7 +111,26 @@ class Smoother:
         """The filtered place of a leader that was detected at `place`."""
         offset = (place - self._goal) / self._line_of_sight
         shown = np.array([self._along.update(offset.real), self._across.update(offset.imag)])
-        return self._goal + complex(*(self.gains * shown)) * self._line_of_sight
+        along, across = self.gains * shown
+        along = max(along, (NEAREST_SHOWN - 1) * abs(self._goal))
+        return self._goal + complex(along, across) * self._line_of_sight
+
+    def without_overshoot(self, correction: np.ndarray) -> np.ndarray:
+        """After `update`: the DQN's speed and turn rate, cut to those from which the robot can
+        still brake in its place. The DQN was trained with no limit on acceleration.
+
+        On the trail, the `TrailAdapter` limits the speed instead.
+        """
+        robot = self._task.robot
+        if not robot.max_acceleration or self._on_trail:
+            return correction
+        offset = complex(self._along.position, self._across.position) * self._line_of_sight
+        wanted = correction[0] + 1j * correction[1] * self._goal
+        ahead, left = (
+            min(max(speed, -stopping_speed(robot, -error)), stopping_speed(robot, error))
+            for speed, error in ((wanted.real, offset.real), (wanted.imag, offset.imag))
+        )
+        return self._action_for(complex(ahead, left))
 
     def rests(self, last: Velocity) -> bool:
         """After `update`: whether to stand quite still. `last` is the last command."""
@@ -132,6 +153,11 @@ class Smoother:
         if self._standing_seconds > REST_SECONDS:
             self._rested_at = offset
         return self._rested_at is not None
+
+    def _action_for(self, velocity: complex) -> np.ndarray:
+        """The speed and the turn rate that give the leader's place this velocity."""
+        turn = velocity.imag / self._goal.real
+        return np.array([velocity.real + turn * self._goal.imag, turn])
 
 
 class AdaptiveFilter:

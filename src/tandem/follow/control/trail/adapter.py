@@ -21,6 +21,7 @@ from tandem.follow.perception.detector import Detection
 from tandem.follow.task.definition import Task
 from tandem.follow.task.trail import Curve, Projection
 from tandem.robots.motion import Velocity
+from tandem.safety.obstacles import stopping_speed
 
 SHORT_TRAIL = 0.3
 """With less than so many gaps of trail left, it drives on towards a tentative detection."""
@@ -39,7 +40,7 @@ HEADING_POINTS = 12
 LEADER_ZONE = 1.4
 """What the scan shows within so many of the leader's radii from it is the leader."""
 GAP_RANGE, HEADING_RANGE = 0.12, 0.25
-"""The errors that the DQN is shown, as a share of the gap and in radians. Its actions are smaller
+"""The errors that the DQN can answer, as a share of the gap and in radians. Its actions are smaller
 than most robots can do, so the rest of an error adds to its action in proportion."""
 SPEED_GAIN, TURN_GAIN = 0.8, 2.0
 """Those proportions, in 1/s."""
@@ -129,8 +130,11 @@ class TrailAdapter:
     def assume_travel(self, metres: float) -> None:
         self._unseen_travel += metres
 
-    def plan(self, gap: float, scan: np.ndarray | None) -> bool:
-        """Find the errors from the trail, or from a detour. False if the way is blocked."""
+    def plan(self, gap: float, leader_speed: float, scan: np.ndarray | None) -> bool:
+        """Find the errors from the trail, or from a detour. False if the way is blocked.
+
+        It closes on a leader that drives at `leader_speed` no faster than it can brake at the gap.
+        """
         mapper = self._mapper
         assert mapper
         self._along -= mapper.trail.trim(self._along - gap)
@@ -160,23 +164,25 @@ class TrailAdapter:
         may_reverse = abs(bearing) < STRAIGHT and not (self._detour or self._unseen_travel)
         too_near = max(-self._gap_error - REVERSE_WITHIN * gap, 0) * may_reverse
         self._reverse_limit = min(2 * SPEED_GAIN * too_near, self._speed_limit)
+        closing_speed = stopping_speed(self._task.robot, self._gap_error)
+        self._speed_limit = min(self._speed_limit, max(leader_speed, 0) + closing_speed)
         return True
 
     def as_trained(self) -> complex:
         """Where the DQN is told that the leader is."""
-        gap_error, _ = self._split_gap_error()
-        heading_error, _ = _split(self._heading_error, HEADING_RANGE)
-        return self._trained_goal + complex(gap_error, abs(self._trained_goal) * heading_error)
+        heading_error = min(max(self._heading_error, -HEADING_RANGE), HEADING_RANGE)
+        across = abs(self._trained_goal) * heading_error
+        return self._trained_goal + complex(self._gap_error, across)
 
     def to_command(self, speed: float, turn: float) -> Velocity:
         """What to tell the robot, for the DQN's action."""
         point_velocity = speed + 1j * turn * self._trained_goal
         forward = min(point_velocity.real, self._task.max_speed)
-        forward += SPEED_GAIN * self._split_gap_error()[1]
+        forward += SPEED_GAIN * _excess(self._gap_error, GAP_RANGE * abs(self._trained_goal))
         forward = min(max(forward, -self._reverse_limit), self._speed_limit)
         own_turn = point_velocity.imag / abs(self._trained_goal) + forward * self._curvature
         gain = TURN_GAIN / (1 + self._task.robot.delay)
-        own_turn += gain * _split(self._heading_error, HEADING_RANGE)[1]
+        own_turn += gain * _excess(self._heading_error, HEADING_RANGE)
         own_turn = min(max(own_turn, -self._top_turn_rate), self._top_turn_rate)
         return self._task.robot.limit(Velocity(forward, 0.0, own_turn))
 
@@ -185,9 +191,6 @@ class TrailAdapter:
         across = (command.turn - command.forward * self._curvature) * abs(self._trained_goal)
         turn = across / self._trained_goal.real
         return command.forward + turn * self._trained_goal.imag, turn
-
-    def _split_gap_error(self) -> tuple[float, float]:
-        return _split(self._gap_error, GAP_RANGE * abs(self._trained_goal))
 
     def _pose_after_delay(self) -> Pose:
         pose = self._pose
@@ -255,7 +258,6 @@ class TrailAdapter:
         self._speed_limit = limit * max(1 - (self._heading_error / WIDEST_DRIVING) ** 2, 0)
 
 
-def _split(error: float, limit: float) -> tuple[float, float]:
-    """The part of an error that is within the limit, and the rest."""
-    within = min(max(error, -limit), limit)
-    return within, error - within
+def _excess(error: float, limit: float) -> float:
+    """The part of an error that is beyond the limit, on either side."""
+    return error - min(max(error, -limit), limit)
