@@ -31,7 +31,7 @@ COMMANDS = {
     "meet.dpomdp": f"plan export {MEET} --out meet.dpomdp",
     "meet.dpomdp.gz": f"plan export {MEET} --out meet.dpomdp.gz",
     "team.json": f"{SOLVE} --out team.json",
-    "value.png": f"{SOLVE} --out team.json --pictures .",
+    "episode.png": f"{SOLVE} --out team.json --pictures .",
 }
 
 

@@ -72,11 +72,11 @@ def test_dropping_edges_and_merging_nodes_keeps_the_value(random_model):
         assert exact_value(model, policy, 5, 1) == pytest.approx(value)
 
 
-def test_a_plan_for_exact_moves_is_one_short_path_that_survives_a_wait():
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plan_for_exact_moves_is_one_short_path_that_survives_a_wait(seed):
     problem = grid_problem("meet", GridSettings(noise=0))
-    for start, own in zip(
-        problem.layout.starts, graph.solve(problem, 30).policy.agents, strict=True
-    ):
+    policy = graph.solve(problem, 30, seed=seed).policy
+    for start, own in zip(problem.layout.starts, policy.agents, strict=True):
         assert len(own.nodes) <= 4
         assert sum(len(node.next) for node in own.nodes) <= 10
         controller = Controller(own)

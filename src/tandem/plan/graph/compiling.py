@@ -28,7 +28,7 @@ def compile_kernels(sweeps: bool, proof: bool) -> None:
     if sweeps:
         with _SecondCompiler() as second, event.install_listener("numba:compile", second):
             _stopped_sweeper().plan([np.zeros(1, np.int64)], _OPTIONS)
-        _stopped_sweeper().restart(_OPTIONS, greedy=True)
+        _stopped_sweeper().start(_OPTIONS)
     if proof:
         UpperBound(_MODEL, 1, 1.0).compile(np.ones(1, np.bool_))
 

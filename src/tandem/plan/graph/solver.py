@@ -127,7 +127,7 @@ class GraphSearch:
         if self._jesp:
             methods.append(self._jesp.responses(incumbent, rng))
         if self._schedule:
-            methods.append(self._schedule.sweeps(rng, greedy=thread == 0))
+            methods.append(self._schedule.sweeps(rng))
         if thread % 2:  # so that both methods begin at once
             methods.reverse()
         spent = dict.fromkeys(methods, 0.0)
@@ -135,7 +135,7 @@ class GraphSearch:
         while not progress.stopped:
             if not spent:  # responses do not fit, which leaves sweeps however narrow
                 problem = SweepProblem.of(self._model, self.steps, self._discount)
-                spent[WidthSchedule(problem, incumbent).sweeps(rng, greedy=True)] = 0.0
+                spent[WidthSchedule(problem, incumbent).sweeps(rng)] = 0.0
             method = min(spent, key=spent.__getitem__)
             began = progress.own_work
             if next(method, True):  # it has ended

@@ -51,11 +51,11 @@ class WidthSchedule:
         self._waiting: dict[int, Candidate] = {}  # each level's next start
         self._earlier_optima: deque[Layers] = deque(maxlen=KEPT_OPTIMA)
 
-    def sweeps(self, rng: np.random.Generator, greedy: bool) -> Iterator[None]:
+    def sweeps(self, rng: np.random.Generator) -> Iterator[None]:
         """Sweep on the level furthest behind its share of the time, and yield after each."""
         progress = self._incumbent.progress
         sweeper = Sweeper(self._problem, rng, progress)
-        self._waiting[0] = first = sweeper.restart(LEVELS[0].options(width=3), greedy)
+        self._waiting[0] = first = sweeper.start(LEVELS[0].options(width=3))
         self._incumbent.offer(first)
         searches = [self._local_searches(sweeper, rng, level) for level in range(len(LEVELS))]
         shares = np.array([spec.share for spec in LEVELS])

@@ -16,6 +16,7 @@ from tandem.plan.progress import ARRAY_CALL, Progress
 VARIATION_MIN_PROBABILITY = 3e-4  # variations only suggest nodes, so they can be coarse
 RESTARTS = (0.2, 0.5, 1)  # of each game, on average; a sweep takes one of these
 LONGEST_SHIFT = 40
+GREEDY_NOISES = 0, 0.05, 0.3, 1  # a restart draws one
 LONGEST_CYCLE = 16
 CYCLE_SWEEPS = 10
 ARRAY_CALLS = 3  # in one sweep: two forward passes and the backward one
@@ -42,16 +43,21 @@ class Sweeper:
         self._forward = ForwardBuffers.empty(self._tables, problem.width)
         self._backward = BackwardBuffers.empty(self._tables, problem.width)
 
-    def restart(self, options: SweepOptions, greedy: bool = False) -> Candidate:
+    def start(self, options: SweepOptions) -> Candidate:
+        """From greedy play with no noise. Where that is optimal, it is the plainest policy too."""
+        return self._from_greedy_play(self._problem.horizon, options, noise=0.0)
+
+    def restart(self, options: SweepOptions) -> Candidate:
         """A new policy: from greedy play, from a random cycle, or from a short plan repeated."""
         horizon = self._problem.horizon
         draw = self._rng.random()
-        if greedy or draw < 0.3:
-            return self._from_greedy_play(horizon, options)
+        noise = self._rng.choice(GREEDY_NOISES)
+        if draw < 0.3:
+            return self._from_greedy_play(horizon, options, noise)
         if draw < 0.6 or horizon < 8:
             return self.sweep(random_cycle(self._tables, horizon, self._rng), options)
         steps = int(self._rng.integers(2, min(horizon // 2, LONGEST_CYCLE) + 1))
-        cycle = self._from_greedy_play(steps, options)
+        cycle = self._from_greedy_play(steps, options, noise)
         for _ in range(CYCLE_SWEEPS):
             cycle = self.sweep(cycle.layers, options)
         return self.sweep(cycle.layers.repeated(horizon), options)
@@ -63,9 +69,8 @@ class Sweeper:
         own = self.trace(0, policy, 2 * options.width, options.min_probability)
         return self.plan([own, *self._variations(policy, options, optima)], options)
 
-    def _from_greedy_play(self, steps: int, options: SweepOptions) -> Candidate:
+    def _from_greedy_play(self, steps: int, options: SweepOptions, noise: float) -> Candidate:
         blank = Layers.empty(self._tables, steps, 1)
-        noise = self._rng.choice([0, 0.05, 0.3, 1])
         own = self.trace(0, blank, 2 * options.width, options.min_probability, 0, noise)
         return self.plan([own, *self._variations(blank, options, ())], options)
 
