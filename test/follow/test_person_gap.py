@@ -75,6 +75,13 @@ def test_the_legs_of_someone_who_passes_just_in_front_do_not_move_the_person(own
     assert finder.locate(GEOMETRY, box, place, None, scan, 0.1).place == pytest.approx(3, abs=0.05)
 
 
+def test_a_strangers_legs_do_not_range_someone_who_reappears_behind_them():
+    _, box, _ = seen_by(3 + 0j)
+    _, _, stranger = seen_by(2.3 + 0.2j)
+    found = RangeFinder().locate(GEOMETRY, box, None, None, legs_at(2.3 + 0.2j), 0.0, [stranger])
+    assert found.place == pytest.approx(3, abs=0.1)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_every_shipped_type_has_a_gap_at_which_it_sees_enough(name):
     task = person_task(shipped(name))

@@ -146,6 +146,17 @@ def test_it_looks_round_where_its_person_vanished_and_again_a_step_further():
     assert searches[-1] == pytest.approx(searches[0] + EXTENSION_STEP, abs=0.25)
 
 
+def test_it_goes_to_where_it_last_glimpsed_its_person():
+    watcher = Watcher(keep="trail").select(2.4)
+    pose, _ = watcher.drive([(RED, 2.4 + 0j)], np.zeros(3), 5)[-1]
+    for place in 2.4 - 0.1j * np.arange(1, 9):  # too seldom seen to join the trail
+        pose, _ = watcher.drive([], pose, 3)[-1]
+        pose, _ = watcher.drive([(RED, place)], pose, 1)[-1]
+    log = watcher.drive([], pose, 120)
+    search = next(pose for pose, state in log if state is FollowState.SEARCHING)
+    assert search[1] < -0.6
+
+
 def test_it_stands_while_someone_unknown_is_where_its_person_was():
     watcher = Watcher(keep="trail").select(2.4)
     pose, _ = watcher.drive([(RED, 2.4 + 0j)], np.zeros(3), 5)[-1]

@@ -59,12 +59,16 @@ def test_the_users_own_robots_are_driven_and_even_a_killed_run_is_undone(coppeli
             pytest.approx(60, abs=0.5),
         )
         measured = [world.step(commands) for _ in range(20)]
-        assert relative(start, world.poses()) == pytest.approx(1.98 * commands, abs=0.004, rel=0.04)
-        assert measured[-1] == pytest.approx(commands, abs=0.01)
-        assert user.getModelProperty(user.getObject("/ePuck")) & user.modelproperty_scripts_inactive
+        moved = relative(start, world.poses())
+        properties = user.getModelProperty(user.getObject("/ePuck"))
         world._session._connection.close()  # as a kill would
         pair(coppeliasim).close()
         assert snapshot(user) == before
+        assert moved[:, :2] == pytest.approx(1.98 * commands[:, :2], abs=0.004, rel=0.04)
+        # In Bullet, a straight drive veers by up to 0.005 rad, and differently each time.
+        assert moved[:, 2] == pytest.approx(1.98 * commands[:, 2], abs=0.01, rel=0.04)
+        assert measured[-1] == pytest.approx(commands, abs=0.01)
+        assert properties & user.modelproperty_scripts_inactive
 
 
 @pytest.mark.parametrize(

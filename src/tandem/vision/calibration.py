@@ -185,7 +185,8 @@ class Calibration(settings.Settings):
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The rays (..., 3), with z = 1, through pixels (..., 2). NaN where the lens has none."""
         from_centre = pixels.reshape(-1, 2) - self.matrix[:2, 2]
-        distorted = from_centre @ np.linalg.inv(self.matrix[:2, :2]).T
+        _, inverse = cv2.invert(self.matrix[:2, :2])  # NumPy's would set every core spinning
+        distorted = from_centre @ inverse.T
         # Newton's method, because OpenCV's own iteration stops pixels short on a strong barrel.
         normalised = distorted.copy()
         with np.errstate(all="ignore"):

@@ -14,7 +14,9 @@ LEAST_SCORE = 0.38
 SAME_PERSON_IOU = 0.45
 MOST_CANDIDATES = 300
 WHOLE_PIXELS = 70_000
-"""Of the network's input. Twice as many find no more people."""
+"""Of the network's input. With a close-up as well, twice as many find no more people."""
+UNFOCUSED_PIXELS = 2 * WHOLE_PIXELS
+"""With nobody to take a close-up of, the time goes into these. Faint people score higher so."""
 CLOSE_UP_SIZE = 128, 160
 CLOSE_UP_HEIGHT = 100
 """Pixels of a person in the close-up. One who is taller in the whole pass gains nothing by it."""
@@ -53,7 +55,7 @@ def find_people(
     network: Network, image: np.ndarray, focus: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Boxes within an RGB image and their scores, the highest first."""
-    size = input_size(image.shape, WHOLE_PIXELS)
+    size = input_size(image.shape, UNFOCUSED_PIXELS if focus is None else WHOLE_PIXELS)
     boxes, scores = network(image, size)
     if focus is not None and network.any_size:
         zoom = CLOSE_UP_HEIGHT / (focus[3] - focus[1])

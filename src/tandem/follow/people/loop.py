@@ -184,14 +184,16 @@ class PersonLoop(ControlLoop):
         seen = self._detector.geometry.from_boxes(boxes)
         if not identifier.has_chosen and self.choosing:
             chosen = self._choose(seen, min(elapsed, self._task.frame_timeout))
+        others = [seen[index] for index in strangers]
         leader = None
         if chosen is not None:
-            place, std, _ = self._locate(boxes[chosen], identifier.in_view[chosen].expected_box)
+            filtered = identifier.in_view[chosen].expected_box
+            place, std, _ = self._locate(boxes[chosen], filtered, others)
             self._held_up_seconds = self._unsure_seconds = 0.0
             leader = Detection(place, float(scores[chosen]), std, box=box_of(boxes[chosen]))
         self._strangers = tuple(box_of(boxes[index]) for index in strangers)
         unknown = [seen[index] for index in identifier.in_view if index not in strangers]
-        self._people.see(leader, [seen[i] for i in strangers], unknown, self._scan is not None)
+        self._people.see(leader, others, unknown, self._scan is not None)
         self._allow_for_bodies()
         return leader
 
@@ -207,13 +209,15 @@ class PersonLoop(ControlLoop):
         self._identifier.choose(track)
         return indices[track]
 
-    def _locate(self, detected: np.ndarray, filtered: np.ndarray) -> Estimate:
+    def _locate(
+        self, detected: np.ndarray, filtered: np.ndarray, strangers: Sequence[Estimate]
+    ) -> Estimate:
         """The filtered box has the steadier top and bottom, on which the distance depends."""
         box = np.where([0, 1, 0, 1], clipped(filtered, self._image.shape), detected)
         last = self._people.leader.place if self._people.leader else None
         depth = self._depth if abs(self._depth_seconds - self._seconds) < DEPTH_TIMEOUT else None
         return self._range_finder.locate(
-            self._detector.geometry, box, last, depth, self._scan, self._seconds
+            self._detector.geometry, box, last, depth, self._scan, self._seconds, strangers
         )
 
     def _allow_for_bodies(self) -> None:

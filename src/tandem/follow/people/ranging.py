@@ -5,6 +5,7 @@ it agrees with the person's box, and with where they were a moment ago.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,6 +23,8 @@ TRUSTED_SECONDS = 1.0
 """For so long after a range, the person's last place says more than their box does."""
 ACROSS_STD = 0.1
 """Metres to the side of a box's middle at which its person's legs are."""
+LEG_SPREAD = 0.2
+"""Metres, the standard deviation of one leg's place about its owner's middle."""
 ONE_LEG_COST = 1.5
 """A scan shows two legs more often than one. This is in squared standard deviations."""
 CHEST_DEPTH = 0.1
@@ -48,6 +51,7 @@ class RangeFinder:
         depth: np.ndarray | None,
         scan: np.ndarray | None,
         now: float,
+        strangers: Sequence[Estimate] = (),
     ) -> Estimate:
         """`last_place` is the last estimate's, after the robot's own motion since then."""
         by_box = geometry.from_boxes(box[None])[0]
@@ -62,7 +66,7 @@ class RangeFinder:
         expected = Estimate(geometry.at_distance(by_box.place, distance), std)
         ranged = None if depth is None else range_in_depth(geometry, box, expected, depth)
         if not ranged and scan is not None:
-            ranged = range_in_scan(geometry, expected, scan)
+            ranged = range_in_scan(geometry, expected, scan, strangers)
         self._seen_at = now
         self._std = RANGE_STD if ranged else min(std, by_box.std)
         if ranged:
@@ -73,10 +77,23 @@ class RangeFinder:
         return Estimate(geometry.at_distance(by_box.place, ranged or distance), self._std)
 
 
-def range_in_scan(geometry: PersonGeometry, expected: Estimate, scan: np.ndarray) -> float | None:
+def without_legs_of(strangers: Sequence[Estimate], own: Estimate, legs: np.ndarray) -> np.ndarray:
+    """Those of `legs` that fit the chosen person's box better than any stranger's."""
+
+    def misfits(person: Estimate) -> np.ndarray:
+        offsets = (legs - person.place) * abs(person.place) / person.place
+        std = max(person.std, LEAST_BOX_ERROR * abs(person.place))
+        return np.hypot(offsets.real / math.hypot(std, LEG_SPREAD), offsets.imag / LEG_SPREAD)
+
+    return legs[np.argmin([misfits(person) for person in (own, *strangers)], axis=0) == 0]
+
+
+def range_in_scan(
+    geometry: PersonGeometry, expected: Estimate, scan: np.ndarray, strangers: Sequence[Estimate]
+) -> float | None:
     """From the lens to the leg, or the middle of the two legs, that best fits `expected`."""
     clusters = Clusters(scan)
-    legs = clusters.middles[clusters.narrow]
+    legs = without_legs_of(strangers, expected, clusters.middles[clusters.narrow])
     legs = legs[np.abs(legs - expected.place) < GATE * expected.std + LONGEST_STRIDE / 2]
     strides = np.abs(legs[:, None] - legs)
     way = expected.place - geometry.origin

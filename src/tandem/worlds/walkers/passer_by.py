@@ -20,6 +20,8 @@ PERSONAL_SPACE = 0.35
 """Metres between rims within which they step aside."""
 LEAST_ROOM = 0.08
 """They take no step that comes nearer than this to anyone."""
+SIDESTEPS = 0.0, 0.6, -0.6, 1.2, -1.2
+"""Radians by which they turn a step that has no room, and so edge along a wall or a robot."""
 PATIENCE = 1.0
 """Seconds without getting on, after which they turn back."""
 TURN_RATE = 4.0
@@ -63,8 +65,9 @@ class PasserBy(Figure):
             room = abs(away) - radius - PERSON.outer_radius
             wanted += self._speed * max(1 - room / PERSONAL_SPACE, 0) * away / max(abs(away), 1e-6)
         self._velocity += (wanted - self._velocity) * min(4 * seconds, 1)
-        if not self._has_room(self.position + self._velocity * seconds, others):
-            self._velocity = 0j
+        tries = (self._velocity * cmath.rect(math.cos(angle), angle) for angle in SIDESTEPS)
+        free = (one for one in tries if self._has_room(self.position + one * seconds, others))
+        self._velocity = next(free, 0j)
         self.walk(self._velocity, seconds)
         if self._velocity:
             turn = math.remainder(cmath.phase(self._velocity) - self.heading, math.tau)

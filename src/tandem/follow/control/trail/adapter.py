@@ -141,6 +141,8 @@ class TrailAdapter:
         pose = self._pose_after_delay()
         points = [*mapper.trail.points, mapper.trail.end]
         if self.extension:
+            if mapper.tentative is not None:  # a glimpse is often all that shows a turn into a door
+                points.append(mapper.tentative)
             way = points[-1] - points[max(len(points) - HEADING_POINTS, 0)]
             points.append(points[-1] + self.extension * way / abs(way))
         trail, on_trail = self._project(points, pose)

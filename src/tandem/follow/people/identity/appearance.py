@@ -53,7 +53,8 @@ def describe(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """From each of `first` to each of `second`, between 0 and 1."""
-    return np.sqrt((1 - first @ second.T).clip(0))
+    # Not by `@`, for which BLAS would keep every other core of the robot spinning.
+    return np.sqrt((1 - np.einsum("...i,ji->...j", first, second)).clip(0))
 
 
 def has_colour(image: np.ndarray) -> bool:

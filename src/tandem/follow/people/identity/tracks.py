@@ -70,7 +70,7 @@ class Track:
         self._velocity_variance += noise
 
     def look_distances(self, descriptors: np.ndarray) -> np.ndarray:
-        recent = appearance.distances(descriptors, self.descriptor)
+        recent = appearance.distances(self.descriptor, descriptors)
         return np.minimum(recent, self.gallery.distance(descriptors))
 
     def update(self, box: np.ndarray, descriptor: np.ndarray, seconds: float, clear: float) -> None:
