@@ -1,5 +1,6 @@
 """The simulator node: a leader and followers with cameras, judged on their true state."""
 
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -26,6 +27,9 @@ from tandem.scenarios.result import Result
 from tandem.worlds.engines import make_simulator
 from tandem.worlds.simulator import WALL
 from tandem.worlds.walkers.world import WalkerWorld
+
+THREAD_SWITCH_SECONDS = 0.0005
+"""Python's usual 5 ms would keep the rendering thread waiting for longer than a frame takes."""
 
 
 class SimulatorNode(SimulationNode[SimulatorParameters]):
@@ -69,6 +73,8 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
             self._overhead = OverheadFeed(self, world.overhead_camera, world.render_overhead)
             needed.append(self._overhead.images)
         self.begin(dict(zip(names, given.types, strict=True)), task.period, needed)
+        self._usual_switch_seconds = sys.getswitchinterval()
+        sys.setswitchinterval(THREAD_SWITCH_SECONDS)
 
     def advance(self, commands: Sequence[Velocity]) -> Sequence[Velocity]:
         self._rendering.result()
@@ -120,6 +126,7 @@ class SimulatorNode(SimulationNode[SimulatorParameters]):
             self._images_out[index].publish(to_image(header, self._world.render(index + 1)))
 
     def close(self) -> None:
+        sys.setswitchinterval(self._usual_switch_seconds)
         with self._renderer:  # EGL's context can be freed only by the thread that made it
             self._renderer.submit(super().close).result()
 
