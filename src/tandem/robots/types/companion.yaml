@@ -1,5 +1,5 @@
 # A robot for following a person: as fast as walking, with a high camera and a lidar at the shins.
-# It is no maker's model. Copy it, and give your own robot's figures.
+# It is no maker's model. Begin your own file with `like: companion`, and give your robot's figures.
 name: companion
 drive: differential
 size: {length: 0.44, width: 0.44, height: 1.15}
