@@ -36,6 +36,7 @@ FROM_REWARDS = {
     "anneal": True,
     "ramp_updates": 20,
     "bfloat16": False,
+    "overlap": True,
     "worlds": 32,
     "steps_per_update": 32,
     "batch": 64,
@@ -44,7 +45,7 @@ FROM_REWARDS = {
     "epsilon_start": 0.8,
     "epsilon_end": 0.012,
 }
-"""The paper's learner, with a small network, from 300 trials like the peer's and five more."""
+"""The paper's learner, with a small network, from 300 trials like the peer's and six more."""
 
 
 def score(controller):
