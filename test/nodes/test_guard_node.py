@@ -137,6 +137,7 @@ def test_the_robot_of_a_frozen_or_killed_guard_is_stopped(stack, bench, ending):
     guard.popen.send_signal(ending)
     wait_for(lambda: not robot.moving, explain=lambda: guard.log)
     assert guard.wait() == -signal.SIGKILL
+    wait_for(lambda: "it was told to stop" in guard.log)  # or its zeros would reach the next test
 
 
 def test_a_watchdog_is_not_ready_until_it_can_reach_the_robot(stack, bench):
