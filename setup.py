@@ -29,7 +29,7 @@ BASE = [
 ]
 # Simulators, planning, bags and the viewer. Every other extra includes these.
 FULL = [
-    "av>=14",
+    "av>=14,<19",  # 19 lacks `metadata_errors`, by which a video with Latin-1 tags opens
     "fast-simplification>=0.1.7",
     "filelock>=3.12",
     "gymnasium>=1.1",
