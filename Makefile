@@ -53,13 +53,12 @@ demo: $(READY)
 	@echo "Replay it in your browser: $(BIN)/tandem view $(DEMO)/follow.mcap"
 	@echo "Or watch a new run:        $(BIN)/tandem run $(DEMO_RUN) --view"
 
-# Three workers keep two cores busy, since many tests wait for a node or a browser.
 test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/python -m pytest -m 'not realtime' --numprocesses 3 --dist loadfile
+	$(BIN)/python -m pytest -m 'not realtime' --numprocesses 2 --dist loadfile
 	$(BIN)/python -m pytest -m realtime --numprocesses 3
 
 # The races and timings of docs/results/speed.md. The other scripts in benchmarks/ measure the rest.
